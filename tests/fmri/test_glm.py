@@ -35,7 +35,7 @@ def error_of(lab):
     ],
 )
 def test_betas_and_t_values_are_nilearns(lab, monkeypatch, glm, options):
-    monkeypatch.setattr(volumes, "CHUNK_VALUES", 120 * 33)
+    monkeypatch.setattr(volumes, "CHUNK_VALUES", 120 * 2)
     runs, ids = lab.runs(3), list(lab.ids)
     rdm = lab.rdm(glm=glm, distance="correlation")
     designs = [lab.design(events, motion, **options) for _, events, motion in runs]

@@ -51,14 +51,15 @@ class Runs:
         centre = (means[0] if shown.all() else means.mean(axis=0)).T.astype(float, order="C")
         values = np.empty((means.shape[2], len(shown), n_channels))
         values[:, ~shown] = 0
-        # One row at once stays in the cache while its time is moved to the front.
-        for row, cell in zip(means, cells, strict=True):
-            np.subtract(row.T, centre, out=values[:, cell])
+        if len(values) == 1:
+            values[0, cells] = means[..., 0]
+            np.subtract(values, centre, out=values, where=shown[:, None])
+        else:
+            # One row at once stays in the cache while its time is moved to the front.
+            for row, cell in zip(means, cells, strict=True):
+                np.subtract(row.T, centre, out=values[:, cell])
         values = values.reshape(*times, *shape, n_channels)
         return Runs(values, precision(values), shown.reshape(shape))
-
-    def take(self, runs: Flags) -> Runs:
-        return Runs(self.values[..., runs, :], self.weighted[..., runs, :], self.shown[:, runs])
 
     @cached_property
     def _within(self) -> Floats:
@@ -66,18 +67,23 @@ class Runs:
         shape = (*self.values.shape[:-2], -1)
         return self.weighted.reshape(shape) @ self.values.reshape(shape).swapaxes(-1, -2)
 
+    @cached_property
+    def _between(self) -> Floats:
+        """The products of all different runs, which are (ΣX)(ΣX)ᵀ − ΣXXᵀ."""
+        ones = np.ones(self.shown.shape[1])
+        sums = ones @ self.values
+        weighted = sums if self.weighted is self.values else ones @ self.weighted
+        return weighted @ sums.swapaxes(-1, -2) - self._within
+
     def crossnobis(self) -> Floats:
         """([n_times,] n_pairs): squared Mahalanobis distances per channel (Walther et al., 2016).
 
-        The products of all different runs are (ΣX)(ΣX)ᵀ − ΣXXᵀ. Two stimuli need not share a
-        run, but one that is in fewer than two runs has no distances.
+        Two stimuli need not share a run, but one that is in fewer than two runs has no distances.
         """
-        ones = np.ones(self.shown.shape[1])
-        sums = ones @ self.values
-        total = (sums if self.weighted is self.values else ones @ self.weighted) @ sums.swapaxes(
-            -1, -2
-        )
-        return squared_distances((total - self._within) * product_weights(self.shown)) / self._size
+        return self._distances(self._between, self.shown)
+
+    def _distances(self, between: Floats, shown: Flags) -> Floats:
+        return squared_distances(between * product_weights(shown)) / self._size
 
     @property
     def _size(self) -> int:
@@ -87,28 +93,43 @@ class Runs:
     def half(self) -> Flags:
         """(n_runs,): the odd runs, or another half that shares more stimuli with the rest."""
         runs = np.arange(self.shown.shape[1])
-        splits = [*(runs // step % 2 == 0 for step in runs[1:]), *np.eye(len(runs), dtype=bool)]
-        return max(splits, key=lambda split: self._in_both(split).sum())
+        splits = np.vstack([runs // runs[1:, None] % 2 == 0, runs == runs[:, None]])
+        in_both = (self.shown @ splits.T) & (self.shown @ ~splits.T)
+        return np.asarray(splits[in_both.sum(axis=0).argmax()])
 
-    def _in_both(self, half: Flags) -> Flags:
-        return (self.shown @ half) & (self.shown @ ~half)
+    @cached_property
+    def _sums(self) -> Floats:
+        """(values or weighted, 2 halves, n_stimuli, n_channels), over each half's runs."""
+        sides = np.array([self.half, ~self.half], dtype=float)
+        return np.array([(sides @ each).swapaxes(0, 1) for each in (self.values, self.weighted)])
+
+    def half_rdms(self) -> tuple[Floats, ...]:
+        """The `crossnobis` of each half of the runs."""
+        first = sum(self.weighted[:, r] @ self.values[:, r].T for r in np.flatnonzero(self.half))
+        halves = zip(
+            *self._sums, (first, self._within - first), (self.half, ~self.half), strict=True
+        )
+        return tuple(
+            self._distances(weighted @ sums.T - within, self.shown[:, runs])
+            for sums, weighted, within, runs in halves
+        )
 
     @cached_property
     def halves(self) -> Floats:
-        """(values or weighted, 2 halves, k, n_channels): mean patterns, centred over stimuli."""
-        both = self._in_both(self.half)
-        weights = np.array([self.shown & self.half, self.shown & ~self.half], dtype=float)[:, both]
-        weights /= weights.sum(axis=2, keepdims=True)
-        cells = (self.values[both], self.weighted[both])
-        means = np.array([np.einsum("hkr,krc->hkc", weights, each) for each in cells])
-        return means - means.sum(axis=2, keepdims=True) / max(both.sum(), 1)
+        """As `_sums`, the centred mean patterns of the k stimuli that both halves have."""
+        counts = np.array([self.shown[:, runs].sum(axis=1) for runs in (self.half, ~self.half)])
+        both = counts.all(axis=0)
+        means = self._sums[:, :, both]
+        means /= counts[:, both, None]
+        means -= means.sum(axis=2, keepdims=True) / max(both.sum(), 1)
+        return means
 
-    def _product(self, first: tuple[int, int], second: tuple[int, int]) -> Floats:
-        """(k, k), between two weighted sums of the halves."""
-        (a, a_weighted), (b, b_weighted) = (
-            np.tensordot(weights, self.halves, (0, 1)) for weights in (first, second)
-        )
-        return (a_weighted @ b.T + a @ b_weighted.T) / 2
+    @cached_property
+    def _products(self) -> tuple[Floats, ...]:
+        """(k, k) each: of the first of the `halves` with itself, the second likewise, and both."""
+        (a, b), (a_weighted, b_weighted) = self.halves
+        own = (a_weighted @ a.T, b_weighted @ b.T)
+        return *((each + each.T) / 2 for each in own), (a_weighted @ b.T + a @ b_weighted.T) / 2
 
     @cached_property
     def independent_channels(self) -> float:
@@ -116,21 +137,20 @@ class Runs:
 
         Signal makes the product of two halves symmetric, so its asymmetry is noise alone.
         """
-        mixed = self._product((1, 1), (1, -1))
-        if len(mixed) < 3:
+        first, second, both = self._products
+        if len(both) < 3:
             return 1.0
-        sums, differences = self._product((1, 1), (1, 1)), self._product((1, -1), (1, -1))
-        expected = 2 * (np.trace(sums) * np.trace(differences) - (sums * differences).sum())
-        found = ((mixed - mixed.T) ** 2).sum()
+        sums, differences = (first + second + sign * (both + both.T) for sign in (1, -1))
+        expected = 2 * (np.trace(sums) * np.trace(differences) - np.vdot(sums, differences))
+        found = 4 * ((both - both.T) ** 2).sum()
         return max(1.0, float(expected / found)) if found > 0 else float(self._size)
 
     def agreement(self) -> float:
         """How far two halves of the runs agree on the stimuli's differences, as a z score."""
-        variance = (self._product((1, 0), (1, 0)) * self._product((0, 1), (0, 1))).sum()
-        if not variance > 0:
+        first, second, both = self._products
+        if not (variance := np.vdot(first, second)) > 0:
             return np.nan
-        together = np.trace(self._product((1, 0), (0, 1)))
-        return float(together / np.sqrt(variance / self.independent_channels))
+        return float(np.trace(both) / np.sqrt(variance / self.independent_channels))
 
     def noise_rdm(self) -> Floats:
         """(n_pairs,), for `RDMs.noise`: the distances within runs, scaled to crossnobis's error.

@@ -1,6 +1,7 @@
 """Weighs channels by the inverse of their noise covariance."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from rsaflow.core.patterns import Patterns, Residuals
 from rsaflow.core.rdms import Floats
 
 with deferred():
-    from scipy.linalg import cho_factor, cho_solve
+    from scipy.linalg import cho_factor
+    from scipy.linalg.blas import dsyrk, dtrsm
 
 # `spread` is each channel's variance between the stimuli of a run, which needs no repeats.
 Noise = Literal["shrinkage", "diagonal", "spread", "none"]
@@ -22,56 +24,65 @@ LEAST_SHRINKAGE = 1e-6
 FEWEST_DOF, ENOUGH_DOF = 3, 10
 
 
-def shrinkage_of(z: Floats, gram: Floats, dof: int) -> float:
+def shrinkage_of(squares: Floats, weights: Floats, products: float, dof: int) -> float:
     """How far to shrink correlations towards 0 (Schäfer and Strimmer, 2005).
 
-    z: (n, n_channels), residuals of unit variance. gram: zzᵀ or zᵀz.
+    squares: (n, n_channels), of the residuals. weights: 1 over each channel's variance.
+    products: the sum of squares of zᵀz, for the residuals z at unit variance.
     """
-    n, squares = len(z), z**2
+    n, of_samples = len(squares), squares @ weights
     # Sums over all pairs of different channels, of squared mean products and mean squared products.
-    strength = ((gram**2).sum() - (squares.sum(axis=0) ** 2).sum()) / (n - 1) ** 2
-    scatter = ((squares.sum(axis=1) ** 2).sum() - (squares**2).sum()) / (n - 1)
+    strength = (products - dof**2 * np.count_nonzero(weights)) / (n - 1) ** 2
+    scatter = (of_samples @ of_samples - np.einsum("nc,nc->c", squares, squares) @ weights**2) / (
+        n - 1
+    )
     shrinkage = n / dof**2 * (scatter - strength) / strength if strength > 0 else 1.0
-    return float(np.clip(shrinkage, LEAST_SHRINKAGE, 1))
+    return float(min(max(shrinkage, LEAST_SHRINKAGE), 1))
 
 
 def noise_precision(residuals: Residuals, *, diagonal: bool = False) -> Precision:
     """With shrunk correlations, or none. Memory grows with the size of the residuals."""
-    values, dof = residuals
-    spread = np.sqrt((values**2).sum(axis=0) / dof)
+    values, dof, independent = residuals
+    squares = values**2
+    variance = np.ones(len(values)) @ squares / dof
     # A channel without residuals says nothing about its noise, and gets no weight.
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-    if diagonal or len(scale) == 1:
-        return lambda patterns: patterns * scale**2
-    z = values * scale
+    weights = np.divide(1, variance, out=np.zeros_like(variance), where=variance > 0)
+    if diagonal or np.count_nonzero(weights) < 2:
+        return lambda patterns: patterns * weights
+    scale = np.sqrt(weights)
+    z = (values if independent is None else independent) * scale
     wide = len(z) < len(scale)
-    gram = z @ z.T if wide else z.T @ z
-    shrinkage = shrinkage_of(z, gram, dof)
+    # The lower triangle of the smaller of zzᵀ and zᵀz, whose sums of squares are the same.
+    gram = dsyrk(1.0, z.T, trans=wide, lower=True)
+    own = np.einsum("ii->i", gram)
+    shrinkage = shrinkage_of(squares, weights, 2 * np.vdot(gram.T, gram.T) - own @ own, dof)
     weight = (1 - shrinkage) / dof
-    factor = cho_factor(weight * gram + shrinkage * np.eye(len(gram)), check_finite=False)
+    gram *= weight
+    own += shrinkage
+    factor, _ = cho_factor(gram, lower=True, overwrite_a=True, check_finite=False)
 
     def solved(rows: Floats) -> Floats:
-        return cho_solve(factor, rows.T, check_finite=False).T
+        # From the right, which is a third quicker than `cho_solve`.
+        half = dtrsm(1.0, factor, rows, side=1, lower=True, trans_a=True)
+        return np.asarray(dtrsm(1.0, factor, half, side=1, lower=True, overwrite_b=True))
 
     def precision(patterns: Floats) -> Floats:
         rows = patterns.reshape(-1, len(scale)) * scale
+        if not wide:
+            return (solved(rows) * scale).reshape(patterns.shape)
         # With more channels than samples, Woodbury's identity spares the large matrix.
-        rows = (rows - weight * solved(rows @ z.T) @ z) / shrinkage if wide else solved(rows)
-        return (rows * scale).reshape(patterns.shape)
+        rows -= weight * solved((z @ rows.T).T) @ z
+        return (rows * (scale / shrinkage)).reshape(patterns.shape)
 
     return precision
-
-
-def _other_runs(patterns: Patterns) -> list[list[int]]:
-    runs = range(patterns.n_runs)
-    return [[other for other in runs if other != run] for run in runs]
 
 
 def _dof(patterns: Patterns) -> int:
     if patterns.noise:
         return patterns.noise.dof
-    others = (patterns.stimulus[patterns.run != run] for run in range(patterns.n_runs))
-    return min(len(shown) - len(set(shown.tolist())) for shown in others)
+    counts = np.zeros((patterns.n_runs, len(patterns.ids)), int)
+    np.add.at(counts, (patterns.run, patterns.stimulus), 1)
+    return int((counts.sum(axis=0) - counts - 1).clip(0).sum(axis=1).min())
 
 
 def best_noise(patterns: Patterns) -> Noise:
@@ -98,8 +109,12 @@ def run_precision(patterns: Patterns, noise: Noise) -> Precision:
     diagonal = noise == "diagonal"
     if patterns.noise:
         return noise_precision(patterns.noise, diagonal=diagonal)
-    of_runs = [
-        noise_precision(patterns.residuals(others), diagonal=diagonal)
-        for others in _other_runs(patterns)
-    ]
-    return lambda cells: np.stack([of(cells[..., run, :]) for run, of in enumerate(of_runs)], -2)
+    runs = range(patterns.n_runs)
+
+    # Each is made just before its first use, which then finds it in the processor's cache.
+    @cache
+    def without(run: int) -> Precision:
+        residuals = patterns.residuals([r for r in runs if r != run], independent=not diagonal)
+        return noise_precision(residuals, diagonal=diagonal)
+
+    return lambda cells: np.stack([without(run)(cells[..., run, :]) for run in runs], -2)

@@ -24,10 +24,14 @@ Positions = NDArray[np.intp]
 
 
 class Residuals(NamedTuple):
-    """Samples of the noise, (n_samples, n_channels), and their degrees of freedom."""
+    """Samples of the noise, (n_samples, n_channels), and their degrees of freedom.
+
+    independent: (dof, n_channels), fewer samples with the same sums of products, if known.
+    """
 
     values: Floats
     dof: int
+    independent: Floats | None = None
 
 
 def group_means(values: Floats, groups: Positions, n_groups: int) -> tuple[Floats, Positions]:
@@ -105,14 +109,29 @@ class Patterns:
             fields: dict[str, Any] = {**saved, "ids": tuple(saved["ids"].tolist())}
         return Patterns(**fields)
 
-    def residuals(self, runs: Sequence[int]) -> Residuals:
+    def residuals(self, runs: Sequence[int], *, independent: bool = False) -> Residuals:
         """How these runs' observations scatter about their stimulus's mean, at every time."""
-        rows = np.isin(self.run, runs)
-        values, stimulus = self.values[rows], self.stimulus[rows]
-        means, sizes = group_means(values, stimulus, len(self.ids))
-        samples = np.moveaxis(values - means[stimulus], 1, -1).reshape(-1, values.shape[1])
-        n_times = int(np.prod(values.shape[2:]))
-        return Residuals(samples, (len(values) - int(np.count_nonzero(sizes))) * n_times)
+        chosen = np.zeros(self.n_runs, bool)
+        chosen[list(runs)] = True
+        rows = np.flatnonzero(chosen[self.run])
+        rows = rows[np.argsort(self.stimulus[rows], stable=True)]
+        repeats, width = np.bincount(self.stimulus[rows])[self.stimulus[rows]], self.values.shape[1]
+        samples, fewer, dof = [], [], 0
+        # Stimuli with the same number of repeats form one (repeat, stimulus and time, channel).
+        for n in set(repeats.tolist()):
+            block = self.values[rows[repeats == n].reshape(-1, n).T].astype(float, copy=False)
+            block = np.moveaxis(block, 2, -1).reshape(n, -1, width)
+            block -= block.mean(axis=0)
+            samples.append(block.reshape(-1, width))
+            dof += (n - 1) * block.shape[1]
+            if independent:
+                # The repeats sum to 0, so a reflection can spread the first over the others.
+                fewer.append((block[1:] - block[0] / (1 + np.sqrt(n))).reshape(-1, width))
+        return Residuals(_stacked(samples), dof, _stacked(fewer) if independent else None)
+
+
+def _stacked(parts: Sequence[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.vstack(parts)
 
 
 class Recorded(NamedTuple):

@@ -15,7 +15,7 @@ from rsaflow.core.progress import track
 from rsaflow.core.rdms import Floats
 from rsaflow.fmri.quality import reliability_table, session_rdms, session_row, slices
 from rsaflow.fmri.recording import Recording
-from rsaflow.fmri.region import Region, measure_region
+from rsaflow.fmri.region import Measurer, Region, measure_region
 from rsaflow.fmri.sessions import Session, at
 from rsaflow.fmri.settings import RegionSettings
 from rsaflow.fmri.sources import Source, inspect_sessions, require_same_stimuli
@@ -141,15 +141,17 @@ def measure_sessions(
     for count, source in enumerate(track(sessions, "Sessions")):
         recording, values = _read(source, ids, settings, regions)
         session, grid = recording.session, recording.place.grid
-        used, usable = np.zeros(grid.size, np.int16), values[recording.usable]
+        used, measurer = np.zeros(grid.size, np.int16), Measurer(recording, settings, stimuli)
+        members = pd.Series(values).groupby(values).indices
+        usable = np.isin(np.arange(len(values)), recording.usable)
         for position, (name, labels) in enumerate(regions.items(), 1):
-            kept = recording.usable[np.isin(usable, labels)]
+            inside = np.unique(np.concatenate([members.get(k, values[:0]) for k in labels]))
+            size, kept = len(inside), inside[usable[inside]]
             if len(kept) < fewest:
                 continue
             with at(f"Region {name!r}"):
-                region = measure_region(recording.only(kept), settings, stimuli)
+                region = measurer.region(kept)
             used[np.asarray(region.patterns.channels)] = position
-            size = np.count_nonzero(np.isin(values, labels))
             counts = {"in_mask": size, "dropped": size - len(kept)}
             rows.append({"region": name} | session_row(recording, region) | counts)
             found[name][session] = region.reduced()

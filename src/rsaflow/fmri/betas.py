@@ -137,8 +137,8 @@ class BetaFiles:
         parts, total = [], np.zeros(grid.size)
         with at(self.session):
             for chunk in (chunk for path in paths for chunk in _chunks(path, grid)):
-                parts.append(chunk[voxels].T)
-                total += chunk.sum(axis=1, dtype=np.float64)
+                parts.append(chunk.T.take(voxels, axis=1))
+                total += chunk @ np.ones(chunk.shape[1], np.float32)
             betas = np.vstack(parts, dtype=np.result_type(np.float32, *{p.dtype for p in parts}))
             _check_count(paths, len(trials.stimuli), len(betas))
         return betas, total / len(betas)

@@ -36,7 +36,8 @@ def sum_run(image: Any, design: Design) -> tuple[NDArray[np.float32], Floats]:
     average = np.full((len(design.cleaned), 1), 1 / len(design.cleaned))
     weights = np.hstack([design.cleaned, design.nuisance_basis, average])
     products, squares = np.zeros((n_voxels, weights.shape[1])), np.zeros(n_voxels)
-    for times, chunk in volume_chunks(image):
+    # Each chunk costs a pass over all products, so these are larger than others.
+    for times, chunk in volume_chunks(image, larger=16):
         if times.start == 0:
             # Taking the first volume off keeps digits, and leaves a constant voxel exactly 0.
             first = chunk[:, :1].astype(np.float64)

@@ -79,6 +79,10 @@ class Design:
         """The predictors without what the nuisance explains of them."""
         return self.predictors - self.nuisance_basis @ (self.nuisance_basis.T @ self.predictors)
 
+    @cached_property
+    def _basis(self) -> Floats:
+        return orthonormal(np.hstack([self.predictors, self.nuisance]))
+
     def sums(self, data: NDArray[Any]) -> Sums:
         energy = (self.predictors**2).sum(axis=0).max()
         dof = len(self.predictors) - self.nuisance_basis.shape[1]
@@ -87,7 +91,7 @@ class Design:
 
     def residuals(self, series: Floats) -> tuple[Floats, int]:
         """Of (n_volumes, n_voxels), after this run's own fit, with their degrees of freedom."""
-        basis = orthonormal(np.hstack([self.predictors, self.nuisance]))
+        basis = self._basis
         return series - basis @ (basis.T @ series), len(basis) - basis.shape[1]
 
 

@@ -21,7 +21,7 @@ from rsaflow.fmri.sources import Source, require_same_stimuli
 from rsaflow.fmri.volumes import Grid, open_image
 from rsaflow.io.exports import file_stem
 from rsaflow.io.results import WithCompanions
-from rsaflow.stats.ranks import tied_ranks
+from rsaflow.stats.ranks import rank
 
 
 def measure_sessions(
@@ -107,20 +107,21 @@ def slices(place: Place, roi: Any) -> Iterator[tuple[str, Floats]]:
         yield f"{name}_aspect", np.array(up / across)
 
 
-def _spearman(first: Floats, second: Floats) -> float:
-    """On the pairs that both have."""
+@np.errstate(invalid="ignore")
+def _spearman(first: Floats, second: Floats) -> list[float]:
+    """Of (k, n) row by row, on the pairs that both have."""
     both = np.isfinite(first + second)
-    if both.sum() < 3:
-        return np.nan
-    x, y = tied_ranks([first[both], second[both]]) - (both.sum() + 1) / 2
-    return float(x @ y / (np.sqrt((x @ x) * (y @ y)) or np.nan))
+    x, y = (rank(np.where(both, each, np.nan)).centred for each in (first, second))
+    found = np.vecdot(x, y) / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
+    return list(np.where(both.sum(axis=1) < 3, np.nan, found))
 
 
 def _with_the_others(rdms: Floats) -> list[float]:
+    if len(rdms) == 1:
+        return [np.nan]
     present, values = np.isfinite(rdms), np.nan_to_num(rdms)
     others = present.sum(axis=0) - present
-    means = (values.sum(axis=0) - values) / np.where(others > 0, others, np.nan)
-    return list(map(_spearman, rdms, means))
+    return _spearman(rdms, (values.sum(axis=0) - values) / np.where(others > 0, others, np.nan))
 
 
 def reliability_table(regions: Mapping[Session, Region], rdms: RDMs) -> pd.DataFrame:
@@ -135,7 +136,7 @@ def _reliabilities(
     for session, region in regions.items():
         if halves := region.halves:
             of = "rdms" if halves[0].ndim == 1 else "patterns"
-            yield "runs", *session, _spearman(*map(np.ravel, halves)), of
+            yield "runs", *session, _spearman(*(half.reshape(1, -1) for half in halves))[0], of
     subjects = rdms.mean_by_name()
     for subject in subjects.names:
         own = [session for session in regions if session.subject == subject]

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -52,6 +51,10 @@ class Recording(ABC):
     usable: Voxels
     empty_runs: tuple[str, ...] = ()
 
+    @cached_property
+    def _solvers(self) -> dict[tuple[object, ...], Solver]:
+        return {}
+
     @abstractmethod
     def sums(self, run: str, kept: Voxels) -> Sums: ...
 
@@ -62,20 +65,19 @@ class Recording(ABC):
         noise: the estimate that they must allow; None for any.
         """
 
-    def only(self, kept: Voxels) -> Self:
-        """The same data, of which only these voxels count as usable."""
-        part = copy(self)
-        part.usable = kept
-        return part
-
     def held(self) -> Self:
         """Ready for many regions, so that no file is read more than once."""
         return self
 
+    def solver(self, runs: Sequence[str], *, partly: bool = False) -> Solver:
+        """It depends on the design alone, so all regions share it."""
+        if (key := (*runs, partly)) not in self._solvers:
+            with at(self.session.place(runs)):
+                self._solvers[key] = Solver([self.runs[r] for r in runs], self.ids, partly=partly)
+        return self._solvers[key]
+
     def fit(self, runs: Sequence[str], kept: Voxels, *, partly: bool = False) -> Fit:
-        sums = [self.sums(run, kept) for run in runs]
-        with at(self.session.place(runs)):
-            return Solver(sums, self.ids, partly=partly).fit(sums)
+        return self.solver(runs, partly=partly).fit([self.sums(run, kept) for run in runs])
 
 
 class GLMRecording(Recording):
@@ -125,6 +127,10 @@ class GLMRecording(Recording):
         return Patterns(betas[fold, stimulus], self.ids, stimulus, fold, voxels, residuals)
 
 
+def _range(betas: Floats) -> Floats:
+    return np.array([betas.min(axis=0), betas.max(axis=0)])
+
+
 class TrialRecording(Recording):
     """betas: (n_trials, n_voxels). Averaging them is least squares with a 1 for each stimulus."""
 
@@ -133,15 +139,20 @@ class TrialRecording(Recording):
         self, session: Session, ids: Sequence[str], place: Place, trials: Trials, betas: Floats
     ) -> None:
         self.session, self.ids, self.place = session, tuple(ids), place
-        self._stimuli, self._betas, by_run = trials.stimuli, betas, trials.rows_by_run()
-        filled = {run: rows for run, rows in by_run.items() if np.nan_to_num(betas[rows]).any()}
+        # Voxel by voxel, since each region or sphere takes a few voxels from all trials.
+        self._stimuli, self._by_voxel = trials.stimuli, np.ascontiguousarray(betas.T)
+        by_run = trials.rows_by_run()
+        ranges = {run: _range(betas[rows]) for run, rows in by_run.items()}
+        # The extremes of a voxel with a NaN say nothing of its other values.
+        filled = {
+            run: rows
+            for run, rows in by_run.items()
+            if np.nan_to_num(ranges[run]).any() or np.nan_to_num(betas[rows]).any()
+        }
         self._rows = filled or by_run
         self.empty_runs = tuple(run for run in by_run if run not in self._rows)
         self.runs = {run: self._design(rows) for run, rows in self._rows.items()}
-        low, high = (
-            np.array([extreme(betas[rows], axis=0) for rows in self._rows.values()])
-            for extreme in (np.min, np.max)
-        )
+        low, high = np.stack([ranges[run] for run in self._rows], axis=1)
         # Programs write zeros where a run had no data. A run's only beta may be any other value.
         alone = np.array([len(rows) == 1 for rows in self._rows.values()])[:, None]
         sound = np.isfinite(high - low) & np.where(alone, low != 0, high > low)
@@ -158,7 +169,8 @@ class TrialRecording(Recording):
         return Sums(shown, gram, spill, counts.max(), len(rows), np.empty(0))
 
     def _values(self, rows: Voxels, kept: Voxels) -> Floats:
-        return self._betas[np.ix_(rows, kept)].astype(np.float64)
+        # Flat indices are twice as quick as `np.ix_`.
+        return self._by_voxel.take(rows[:, None] + kept * len(self._stimuli)).astype(np.float64)
 
     def sums(self, run: str, kept: Voxels) -> Sums:
         rows, design = self._rows[run], self.runs[run]

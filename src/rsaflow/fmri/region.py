@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from rsaflow.core.errors import InputError, listed
 from rsaflow.core.noise import Noise, best_noise
 from rsaflow.core.patterns import Patterns
 from rsaflow.core.rdms import Floats, squared_distances
-from rsaflow.fmri.least_squares import Fit, Solver
+from rsaflow.fmri.least_squares import Fit
 from rsaflow.fmri.recording import Recording
 from rsaflow.fmri.sessions import Session, at
 from rsaflow.fmri.settings import RegionSettings, Selection
@@ -174,22 +175,43 @@ def best_voxels(fit: Fit, selection: Selection, stimuli: pd.DataFrame) -> Voxels
     return np.sort(np.argsort(-fit.contrast(weights), kind="stable")[: selection.voxels])
 
 
+class Measurer:
+    """Measures regions of one session. What follows from its design is worked out once."""
+
+    def __init__(
+        self, recording: Recording, settings: RegionSettings, stimuli: pd.DataFrame
+    ) -> None:
+        self.recording, self.settings, self.stimuli = recording, settings, stimuli
+        shown = {name: run.shown for name, run in recording.runs.items()}
+        self.plan = plan_runs(recording.session, shown, settings, recording.ids)
+
+    @cached_property
+    def _bias(self) -> Floats:
+        return design_rdm(self.recording, self.plan, self.settings)
+
+    def region(self, kept: Voxels) -> Region:
+        """kept: usable voxels, as positions in the mask."""
+        recording, plan, settings = self.recording, self.plan, self.settings
+        if settings.select:
+            fit = recording.fit(plan.selection_runs, kept)
+            with at(recording.session.place(plan.selection_runs)):
+                kept = kept[best_voxels(fit, settings.select, self.stimuli)]
+        if plan.distance == "crossnobis":
+            return _between_runs(recording, plan, kept, settings)
+        return replace(_within_runs(recording, plan, kept, settings), bias=self._bias)
+
+
 def measure_region(recording: Recording, settings: RegionSettings, stimuli: pd.DataFrame) -> Region:
-    session, kept, size = recording.session, recording.usable, len(recording.place.voxels)
-    shown = {name: run.shown for name, run in recording.runs.items()}
-    plan = plan_runs(session, shown, settings, recording.ids)
-    if len(kept) < (fewest := 3 if plan.distance == "correlation" else 1):
+    """The whole mask as one region."""
+    measurer, kept = Measurer(recording, settings, stimuli), recording.usable
+    size, distance = len(recording.place.voxels), measurer.plan.distance
+    if len(kept) < (fewest := 3 if distance == "correlation" else 1):
         raise InputError(
-            f"{session.place(list(shown))}: The ROI is empty or too small: of the {size} voxels "
-            f"in '{settings.mask}', {size - len(kept)} are constant or NaN in a run, and "
-            f"{plan.distance} distance needs {fewest}. Check that the mask fits the data."
+            f"{recording.session.place(list(recording.runs))}: The ROI is empty or too small: of "
+            f"the {size} voxels in '{settings.mask}', {size - len(kept)} are constant or NaN in a "
+            f"run, and {distance} distance needs {fewest}. Check that the mask fits the data."
         )
-    if settings.select:
-        fit = recording.fit(plan.selection_runs, kept)
-        with at(session.place(plan.selection_runs)):
-            kept = kept[best_voxels(fit, settings.select, stimuli)]
-    measure = _between_runs if plan.distance == "crossnobis" else _within_runs
-    return measure(recording, plan, kept, settings)
+    return measurer.region(kept)
 
 
 def _between_runs(
@@ -203,7 +225,7 @@ def _between_runs(
                 "No two stimuli can be estimated from single runs, which may have too few volumes "
                 "for their predictors. Join runs with `folds`, or set `distance: correlation`."
             )
-    halves = tuple(runs.take(half).crossnobis() for half in (runs.half, ~runs.half))
+    halves = runs.half_rdms()
     if np.isfinite(sum(halves)).sum() < 3:
         halves = tuple(runs.halves[0])
     patterns = replace(patterns, noise=None)
@@ -224,8 +246,7 @@ def pooled_patterns(
 
 def design_rdm(recording: Recording, plan: Plan, settings: RegionSettings) -> Floats:
     """(n_pairs,): the distances within runs in many voxels of autocorrelated noise."""
-    solver = Solver([recording.runs[run] for run in plan.pattern_runs], recording.ids)
-    covariance = solver.noise_covariance()
+    covariance = recording.solver(plan.pattern_runs).noise_covariance()
     if plan.distance == "correlation" or settings.patterns == "t":
         spread = np.sqrt(np.diag(covariance))
         covariance = covariance / spread / spread[:, None]
@@ -250,6 +271,4 @@ def _within_runs(
     agreement = np.nan
     if plan.folds and np.ptp((by_run := recording.patterns(plan.folds, kept, "none")).run):
         agreement = Runs.of(by_run, "none").agreement()
-    return Region(
-        plan, patterns, rdm, halves, agreement, bias=design_rdm(recording, plan, settings)
-    )
+    return Region(plan, patterns, rdm, halves, agreement)

@@ -14,7 +14,7 @@ import numpy as np
 from rsaflow.core.deferred import deferred
 from rsaflow.core.errors import InputError, listed
 from rsaflow.core.rdms import Floats, RDMs, mean_of_present, square
-from rsaflow.stats.pairs import stimulus_count
+from rsaflow.stats.pairs import rows_by_missing_pairs, stimulus_count
 
 with deferred():
     from scipy.special import ndtr
@@ -23,6 +23,8 @@ with deferred():
 
 # Two-sided and corrected for the models: beyond this, a design's RDM resembles a model.
 RESEMBLANCE_LEVEL = 0.01
+# Subjects are taken together, up to this many pairs in all.
+BATCH_VALUES = 2**16
 
 
 def _unit(rdm: Floats) -> tuple[Floats, float]:
@@ -62,13 +64,13 @@ def _permutation_variance(weights: Floats, parts: Floats) -> float:
     return float(_parts_of(weights) * parts @ [1 / (n - 1), 2 / max(n * (n - 3), 1)])
 
 
-def _error_parts(noise: Floats, covariance: Floats) -> Floats:
-    """The expected `_parts` of the error that a row of `RDMs.noise` describes."""
-    n, squares = len(covariance), (covariance**2).sum()
+def _error_parts(noise: Floats, covariances: Floats) -> Floats:
+    """The expected `_parts` of the sum of the errors that rows of `RDMs.noise` describe."""
+    n, squares = covariances.shape[1], (covariances**2).sum()
     # The variances of single distances, of row sums and of the grand sum, each 2 tr(LΣLΣ).
-    rows = 2 * n**2 * (np.diag(covariance) ** 2).sum() + 6 * n * squares
+    rows = 2 * n**2 * (np.diagonal(covariances, axis1=1, axis2=2) ** 2).sum() + 6 * n * squares
     grand = 2 * n**2 * squares
-    return _parts(2 * noise @ noise - grand / len(noise), rows - 4 * grand / n, n)
+    return _parts(2 * (noise**2).sum() - grand / noise.shape[1], rows - 4 * grand / n, n)
 
 
 def widening(target: RDMs, models: Floats, measure: str) -> Floats:
@@ -79,22 +81,28 @@ def widening(target: RDMs, models: Floats, measure: str) -> Floats:
     """
     if target.noise is None:
         return np.ones(len(models))
-    weights = [_weights(model, measure) for model in models]
+    weights = np.array([_weights(model, measure) for model in models])
     pooled, excess = np.zeros(models.shape[1]), np.zeros(len(models))
-    for rdm, noise in zip(target.values, target.noise, strict=True):
-        unit, factor = _unit(rdm)
-        pooled += unit
-        present = np.isfinite(noise)
-        noise = factor * np.where(present, noise, noise[present].sum() / max(present.sum(), 1))
-        covariance = square(noise) / -2
-        covariance -= covariance.mean(axis=0)
-        covariance -= covariance.mean(axis=1, keepdims=True)
-        parts = _error_parts(noise, covariance)
-        for index, all_pairs in enumerate(weights):
-            own = np.where(present, all_pairs - all_pairs[present].mean(), 0)
-            matrix = square(own)
-            product = matrix.sum(axis=1)[:, None] * covariance - matrix @ covariance
-            excess[index] += 2 * (product * product.T).sum() - _permutation_variance(own, parts)
+    step = max(1, BATCH_VALUES // models.shape[1])
+    for alike in rows_by_missing_pairs(target.noise):
+        present = np.isfinite(target.noise[alike[0]])
+        for rows in (alike[start : start + step] for start in range(0, len(alike), step)):
+            units, factors = zip(*map(_unit, target.values[rows]), strict=True)
+            pooled += sum(units)
+            noise = target.noise[rows]
+            level = noise[:, present].sum(axis=1, keepdims=True) / max(present.sum(), 1)
+            noise = np.array(factors)[:, None] * np.where(present, noise, level)
+            covariances = np.array([square(each) for each in noise]) / -2
+            covariances -= covariances.mean(axis=1, keepdims=True)
+            covariances -= covariances.mean(axis=2, keepdims=True)
+            parts = _error_parts(noise, covariances)
+            for index, all_pairs in enumerate(weights):
+                own = np.where(present, all_pairs - all_pairs[present].mean(), 0)
+                laplacian = -square(own)
+                np.fill_diagonal(laplacian, -laplacian.sum(axis=1))
+                products = laplacian @ covariances
+                excess[index] += 2 * np.einsum("sij,sji->", products, products)
+                excess[index] -= _permutation_variance(own, parts)
     parts = _parts_of(pooled)
     variance = np.array([_permutation_variance(each, parts) for each in weights])
     return np.sqrt(1 + np.divide(excess.clip(0), variance, out=0 * excess, where=variance > 0))

@@ -122,7 +122,7 @@ def _noise_of_means(patterns: Patterns) -> Floats:
     counts = np.unique(patterns.stimulus, return_counts=True)[1]
     if counts.max() < 2:
         return np.full(patterns.values.shape[1], np.nan)
-    residuals, dof = patterns.residuals(range(patterns.n_runs))
+    residuals, dof, _ = patterns.residuals(range(patterns.n_runs))
     return np.einsum("ic,ic->c", residuals, residuals) / dof * np.mean(1 / counts)
 
 
