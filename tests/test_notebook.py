@@ -134,6 +134,7 @@ def test_each_plot_returns_its_axes_with_the_results_values(rng, tmp_path):
         "#ff0000",
         "#0000ff",
     ]
+    assert [text.get_text() for text in ax.get_legend().texts][:2] == ["V1", "IT"]
     rsaflow.plot.save(ax, tmp_path / "f.svg")
     assert ">Layer of net</text>" in (tmp_path / "f.svg").read_text()
     with pytest.raises(InputError, match="no target or model 'V2'"):

@@ -35,6 +35,9 @@ rsaflow --snakefile-path         print the Snakefile's path, for a Snakemake `mo
 
 All other arguments go to Snakemake: see `snakemake --help`."""
 SCHEMA = "study.schema.json"
+NO_STUDY = """\
+There is no config.yaml in this folder, so this is the embedded study `demo`, on simulated data.
+For your own study, change to its folder or name it with --configfile."""
 
 
 def workflow_home() -> Path:
@@ -121,7 +124,7 @@ def plain_interpreter() -> str:
 def main() -> None:
     snakefile = str(workflow_home() / "Snakefile")
     match sys.argv[1:]:
-        case ["-h" | "--help"] | ["init", "-h" | "--help"]:
+        case ["-h" | "--help" | "help"] | ["init", "-h" | "--help"]:
             print(USAGE)
         case ["--version"]:
             print(rsaflow.__version__)
@@ -143,4 +146,6 @@ def main() -> None:
                 require_readable(arguments)
             except InputError as error:
                 sys.exit(f"Error: {error}")
+            if set(arguments) <= {"check", "archive"} and not Path("config.yaml").exists():
+                print(NO_STUDY, file=sys.stderr, flush=True)
             os.execv(python, [python, "-m", "snakemake", "--snakefile", snakefile, *arguments])

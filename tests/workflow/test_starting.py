@@ -6,7 +6,7 @@ import yaml
 from workflow_runs import HOME
 
 from rsaflow.core.errors import InputError
-from rsaflow.launcher import SCHEMA, init, targets_first
+from rsaflow.launcher import SCHEMA, init, main, targets_first
 from rsaflow.study.reference import json_schema
 from rsaflow.study.schema import StudyFile
 from rsaflow.study.yaml_file import read_yaml, validated
@@ -65,3 +65,34 @@ def test_a_familiar_name_points_to_the_right_one(tmp_path, given, pointer):
     with pytest.raises(InputError, match=pointer) as raised:
         validated(StudyFile, study | given, tmp_path)
     assert "phow" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("added", "cure"),
+    [
+        ("  n: {kind:gist}", "space after each colon"),
+        ("models:\n  n: {kind: gist}", r"config.yaml, line 5: .* under the first one"),
+        ("style:\n  colours:\n    m: #D55E00", "quotes around a value that starts with #"),
+    ],
+)
+def test_a_slip_in_the_yaml_names_its_cure(tmp_path, added, cure):
+    path = tmp_path / "config.yaml"
+    path.write_text(f"name: s\nstimuli: {{table: s.tsv}}\nmodels:\n  m: {{kind: gist}}\n{added}")
+    with pytest.raises(InputError, match=cure):
+        validated(StudyFile, read_yaml(path), path)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "has_study", "told"),
+    [([], False, True), (["check"], False, True), (["papers"], False, False), ([], True, False)],
+)
+def test_a_folder_without_a_study_says_that_the_demo_runs(
+    tmp_path, monkeypatch, capsys, arguments, has_study, told
+):
+    monkeypatch.chdir(tmp_path)
+    if has_study:
+        (tmp_path / "config.yaml").touch()
+    monkeypatch.setattr("sys.argv", ["rsaflow", *arguments])
+    monkeypatch.setattr("os.execv", lambda *_: None)
+    main()
+    assert ("no config.yaml" in capsys.readouterr().err) == told

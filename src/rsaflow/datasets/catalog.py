@@ -88,7 +88,7 @@ def fetch(folder: Path, dataset: str, repository: str, commit: str, paths: Seque
         raise InputError(
             f"The data set {dataset!r} is needed, but git could not fetch it: {cause}\n"
             f"Without internet, copy the files of {repository} at commit {commit} into "
-            f"<folder>/{dataset}/, and set RSAFLOW_DATA=<folder>. See docs/data.md."
+            f"<folder>/{dataset}/, and set RSAFLOW_DATA=<folder>. See the manual's 'Public data'."
         ) from None
     shutil.rmtree(folder / ".git")
     if missing := [path for path in paths if not any(folder.glob(path))]:

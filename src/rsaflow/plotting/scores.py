@@ -218,7 +218,7 @@ def depth_profile(
     deep = {entry: names for entry, names in parts.items() if len(names) > 1}
     layers = {tuple(map(look.part, names)) for names in deep.values()}
     is_roomy = len(deep) * len(targets) <= MOST_WITH_SUBJECTS
-    key: dict[str, Any] = {}
+    key, marks = dict[str, Any](), dict[str, Any]()
     for scores in targets:
         table, target = scores.fit.set_index("model"), scores.fit["target"].iloc[0]
         own = look.colour(target) if len(targets) > 1 else None
@@ -230,15 +230,16 @@ def depth_profile(
             shown = [target] * bool(own) + [entry] * (not own or len(deep) > 1)
             key[", ".join(map(look.name, shown))] = line
             if len(each):
-                key["Subjects"] = Line2D([], [], color=GREY, lw=0.35)
+                marks["Subjects"] = Line2D([], [], color=GREY, lw=0.35)
         levels = [names[0] for names in parts.values() if len(names) == 1]
         for name, dashes in zip(levels, cycle(DASHES[1:])):
             ax.axhline(table.loc[name, "score"], color=own or look.colour(name), ls=dashes, lw=0.8)
-            key[look.name(name)] = Line2D(
+            marks[look.name(name)] = Line2D(
                 [], [], c=GREY if own else look.colour(name), ls=dashes, lw=0.8
             )
         if _ceiling(ax, scores.ceiling, own):
-            key["Noise ceiling"] = PALE
+            marks["Noise ceiling"] = PALE
+    key |= marks
     ax.axhline(0, color="black", linewidth=0.6)
     fit = targets[0].fit
     ax.set_ylabel(score_label(fit, look) if len(targets) == 1 else MEASURES[fit["measure"].iloc[0]])

@@ -79,6 +79,7 @@ class Kind(Settings):
         kind = given.get("kind") if isinstance(given, dict) else None
         if kind not in cls.kinds():
             fault = f"Unknown kind {kind!r}." if kind else f"Needs a key `kind`, got {given!r:.60}."
+            fault += " Put a space after each colon." * ("'kind:" in fault)
             text = f"{fault} {suggestion(str(kind), cls.kinds())}"
             raise PydanticCustomError("unknown_kind", "{text}", {"text": text})
         return cls.named(str(kind)).model_validate(given)

@@ -37,8 +37,10 @@ class _Loader(yaml.SafeLoader):
         seen = set()
         for key, _ in node.value:
             if str(key.value) in seen:
-                problem = f"the key {key.value!r} is given twice; remove or rename one"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                raise InputError(
+                    f"line {key.start_mark.line + 1}: the key {key.value!r} is given twice. Put "
+                    "what belongs to it under the first one, or rename one of them."
+                )
             seen.add(str(key.value))
         return node
 
@@ -59,6 +61,8 @@ def read_yaml(path: Path) -> Any:
         content = yaml.load(path.read_bytes(), _Loader)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from None
     except yaml.YAMLError as error:
         cause = str(error).replace('in "<byte string>", ', "in ")
         raise InputError(
@@ -93,7 +97,10 @@ def _explain(fault: ErrorDetails) -> str:
     if fault["type"] == "missing":
         return f"{key}: This key is missing. Add it."
     if fault["input"] is None:
-        return f"{key}: This key has no value. Give it one, or remove it."
+        return (
+            f"{key}: This key has no value. Give it one, or remove it. Indent what belongs under "
+            "it, and put quotes around a value that starts with #."
+        )
     if fault["type"] in ("model_type", "dict_type"):
         message = "It should hold `key: value` pairs"
     if fault["type"] == "literal_error":

@@ -19,7 +19,8 @@ from rsaflow.workflow.runner import problem_in
 SECONDS_BETWEEN_COUNTS = 20
 _AFTER_A_FAILURE = ("Shutting down", "Exiting because", "At least one job did not", "Complete log")
 _TARGETS = (
-    "Ask for a command such as `check` (see `rsaflow --help`), for reports/<study>/index.html, "
+    "`rsaflow` alone runs the study in config.yaml, and `--configfile` names another. You can also "
+    "ask for a command such as `check` (see `rsaflow --help`), for reports/<study>/index.html, "
     "or for a file in that folder's figures/, tables/ or rdms/."
 )
 

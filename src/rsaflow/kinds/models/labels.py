@@ -158,7 +158,8 @@ class Labels(Model, ReadsMatrices):
             return f"{100 * threshold:g}% of the" if threshold < 1 else f"{threshold:g}"
 
         n_labels = len(matrix.labels)
-        source = self.files or f"the stimulus table's {in_words(self.columns)}"
+        columns = f"column{'s' * (len(self.columns) > 1)} {in_words(self.columns)}"
+        source = self.files or f"the stimulus table's {columns}"
         steps = {
             f"Labels were taken from {source}.": not self.ticks,
             f"Descriptions were kept if at least {people(self.min_generated)} people generated "
