@@ -9,23 +9,29 @@ nav:
   - Start:
       - tutorial.md
       - own-study.md
+      - running.md
       - glossary.md
       - troubleshooting.md
   - Your data:
+      - stimuli.md
       - inputs.md
+      - tables.md
       - fmri.md
+      - fmri-distances.md
       - searchlight.md
       - time-courses.md
       - judgments.md
       - collect.md
   - Models:
       - models.md
+      - classic-models.md
       - labels.md
   - Tests:
       - inference.md
       - subjects.md
       - encoding.md
       - analyses.md
+      - recognition.md
       - claims.md
   - Results:
       - outputs.md
