@@ -72,7 +72,8 @@ def _rows(settings: type[Settings], skip: set[str], prefix: str = "") -> Iterato
         unnamed = any(choice not in texts[name] for choice in choices)
         meaning = texts[name] + (f" Choices: {', '.join(choices)}." if unnamed else "")
         key = prefix + (field.alias or name)
-        yield f"| `{key}` | {_default(field)} | {meaning.replace('|', '&#124;')} |"
+        meaning = meaning.replace("|", r"\|")
+        yield f"| `{key}` | {_default(field)} | {meaning} |"
         # A set's `inference` holds changes to the study's, so the schema's defaults would mislead.
         if settings is ModelSet:
             continue
