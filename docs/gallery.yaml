@@ -15,7 +15,7 @@ targets:
   region:
     kind: bold
     bids: data:simulated-fmri
-    subjects: [01, 02]
+    subjects: ["01", "02"]
     sessions: [1, 2]
     glm: {nuisance_events: [button]}
     mask: data:simulated-fmri/derivatives/atlas/sub-{subject}_dseg.nii.gz

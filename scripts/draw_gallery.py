@@ -4,11 +4,11 @@ It runs docs/gallery.yaml in that folder, on simulated inputs, and writes docs/g
 pictures. Without a folder, it writes only the page.
 """
 
-import runpy
-import shutil
-import subprocess
+import json
 import sys
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import yaml
 from PIL import Image
@@ -61,21 +61,20 @@ def page() -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def prepare(folder: Path) -> None:
+def run(folder: Path, study: dict[str, Any], worker: Any) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    runpy.run_path(str(HOME / "tests" / "example_inputs.py"))["Inputs"](folder, STUDY).write()
-    shutil.copy(SOURCE, folder / "config.yaml")
+    import_module("example_inputs").Inputs(folder, study).write()
+    (folder / "config.yaml").write_text(json.dumps(study), encoding="utf-8")
     (folder / "claims.yaml").write_text(CLAIMS, encoding="utf-8")
+    worker.snakemake(folder.resolve())
 
 
 def draw(folder: Path) -> None:
-    prepare(folder)
-    files = {name: f"reports/gallery/figures/{name}.png" for name in STUDY["figures"]}
-    subprocess.run(
-        [sys.executable, "-m", "rsaflow", *files.values(), *sys.argv[2:]], cwd=folder, check=True
-    )
-    for name, file in files.items():
-        picture = Image.open(folder / file).convert("RGB")
+    sys.path.append(str(HOME / "tests"))
+    with import_module("one_process").Worker() as worker:
+        run(folder, STUDY, worker)
+    for name in STUDY["figures"]:
+        picture = Image.open(folder / f"reports/gallery/figures/{name}.png").convert("RGB")
         picture.save(
             HOME / "docs" / "pictures" / f"{name.split('-')[1]}.webp", quality=60, method=6
         )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from functools import cache
 from itertools import combinations, product
 from pathlib import Path
@@ -14,16 +15,18 @@ import pandas as pd
 import rsatoolbox
 from scipy.io import savemat
 from scipy.spatial.distance import pdist, squareform
+from scipy.stats import gamma
 
 from rsaflow.datasets.drawings import BACKGROUND, stimulus_images, stimulus_table
-from rsaflow.datasets.simulated_bold import planted_features
+from rsaflow.datasets.simulated_bold import MOTION, planted_features
 
 TABLE = stimulus_table()
 IDS, N = list(TABLE["stimulus"]), len(TABLE)
 SUBJECTS = [f"{number:02}" for number in range(1, 9)]
-FIELDS = {"session": "12", "run": "12", "part": [f"stage{n}" for n in "1234"]}
+SCANNED = SUBJECTS[:2]
+FIELDS = {"session": "12", "run": "1234", "part": [f"stage{n}" for n in "1234"]}
 TIMES = np.arange(-5, 26) / 50
-GRID, VOLUMES = (8, 8, 6), N + 32
+GRID, VOLUMES = (8, 8, 6), 2 * N + 14
 AFFINE = np.diag([3.0, 3, 3, 1])
 
 
@@ -42,13 +45,14 @@ def mixture(depth):
     return np.hstack([(1 - depth) * features()["EVC"], depth * features()["IT"]])
 
 
+def struct(**fields):
+    return pd.DataFrame(fields).astype(object).to_records(index=False)
+
+
 def eeglab(data, stimuli, field):
     """The struct of a .set file, with the ids in this field of its events."""
     n, channels, samples = data.shape
     numbers, zero = np.arange(n), np.flatnonzero(TIMES == 0)[0]
-
-    def struct(**columns):
-        return pd.DataFrame(columns).astype(object).to_records(index=False)
 
     return {
         "data": data.transpose(1, 2, 0),
@@ -72,7 +76,40 @@ def eeglab(data, stimuli, field):
     }
 
 
+def stand_in_data(folder):
+    """The files of the public data sets that the manual names, with the drawings as stimuli."""
+    inputs, flag = Inputs(folder, {}), lambda column, value: 1 * (TABLE[column] == value)
+
+    def rdms(depth, n):
+        return [squareform(pdist(inputs.responses(depth, 60), "correlation")) for _ in range(n)]
+
+    theirs = {"face": "human face", "body": "nonhuman bodypart"}
+    categories = [theirs.get(own, f"{own} inanimate") for own in TABLE["category"]]
+    sessions = [f"hIT | {s} | Session: {n}" for s, n in product(SUBJECTS[:4], "12")]
+    files = {
+        "algonauts2019/Testing/92/target_fmri.mat": {
+            "EVC_RDMs": rdms(0.1, 15),
+            "IT_RDMs": rdms(0.8, 15),
+        },
+        "rsatoolbox/demos/92imageData/92_brainRDMs.mat": {
+            "RDMs": struct(RDM=rdms(0.8, 8), name=sessions)
+        },
+        "rsatoolbox/demos/92imageData/Kriegeskorte_Neuron2008_supplementalData.mat": {
+            "stimuli_92objs": struct(
+                category=categories, image=list(map(np.asarray, images().values()))
+            ),
+            "categoryLabels": np.array(["animate", "face"], dtype=object),
+            "categoryVectors": np.c_[flag("animacy", "animate"), flag("category", "face")],
+        },
+    }
+    for pattern, variables in files.items():
+        for _, path in inputs.paths(pattern):
+            savemat(path, variables)
+
+
 class Inputs:
+    """Each target and model mixes two planted geometries, of the pixels and of the categories."""
+
     def __init__(self, folder, study):
         self.folder, self.study, self.rng = Path(folder), study, np.random.default_rng(0)
 
@@ -100,17 +137,27 @@ class Inputs:
         return np.tile(clean, (repeats, 1)) + self.rng.normal(0, noise, (N * repeats, channels))
 
     def pictures(self, folder, names=IDS, degrees=0):
+        unpacked = folder.removesuffix(".zip")
         for name, image in zip(names, images().values(), strict=True):
-            for _, path in self.paths(f"{folder}/{name}.png"):
+            for _, path in self.paths(f"{unpacked}/{name}.png"):
                 image.resize((96, 96)).rotate(degrees, fillcolor=BACKGROUND).save(path)
+        if unpacked != folder:
+            shutil.make_archive(self.folder / unpacked, "zip", self.folder / unpacked)
+            shutil.rmtree(self.folder / unpacked)
 
     def write(self):
         study, numbers = self.study, np.arange(N)
-        if stimuli := study.get("stimuli"):
+        stimuli = study.get("stimuli")
+        if stimuli and not stimuli["table"].startswith("data:"):
             table = TABLE.assign(
                 animate=1 * (TABLE["animacy"] == "animate"), face=1 * (TABLE["category"] == "face")
             )
-            further = {"liking": numbers % 7, "size": numbers % 5, "family": numbers % 3}
+            group = numbers // 12
+            further = {
+                "liking": 2 * group + numbers % 3,
+                "size": group + numbers % 2,
+                "family": numbers // 6,
+            }
             others = {
                 "picture": [f"p{n}" for n in numbers],
                 "scanner_name": [f"x{n}" for n in numbers],
@@ -142,6 +189,8 @@ class Inputs:
                 if (write := getattr(self, f"_{entry['kind']}", None)) and not any(
                     str(value).startswith("data:") for value in entry.values()
                 ):
+                    # So that an entry has the same files in every study, and its results are kept.
+                    self.rng = np.random.default_rng(list(name.encode()))
                     write(
                         entry,
                         {"EVC": 0.1, "V1": 0.1}.get(name, 0.8 if section == "targets" else 0.5),
@@ -213,9 +262,10 @@ class Inputs:
         times = np.array(given) if isinstance(given, list) else TIMES
         if isinstance(given, str):
             self.table(given, pd.DataFrame(times), header=False)
-        for _, path in self.paths(entry["files"]):
-            waves = [np.exp(-(((times - peak) / 0.07) ** 2)) for peak in (0.1, 0.26)]
-            early, late = (self.responses(own, 20, 0, 4)[..., None] for own in (0, 1))
+        waves = [np.exp(-(((times - peak) / 0.07) ** 2)) for peak in (0.1, 0.26)]
+        tuning = cache(lambda _: [self.responses(own, 20, 0, 4)[..., None] for own in (0, 1)])
+        for fields, path in self.paths(entry["files"]):
+            early, late = tuning(fields.get("subject"))
             data = early * waves[0] + late * waves[1]
             data += self.rng.normal(0, 1.5, data.shape)
             if path.suffix == ".npy":
@@ -259,8 +309,12 @@ class Inputs:
             else:
                 self._volume(path, values)
 
-    def _series(self, path):
-        values = np.float32(100 + self.rng.normal(size=(*GRID, VOLUMES)))
+    def _series(self, path, responses, onsets):
+        """responses: (n_stimuli, n_voxels). onsets: each stimulus's, in seconds."""
+        since = 2.0 * np.arange(VOLUMES) - onsets[:, None]
+        signal = responses.T @ (gamma.pdf(since, 6) - gamma.pdf(since, 16) / 6)
+        values = np.float32(100 + 10 * signal + self.rng.normal(size=signal.shape))
+        values = values.reshape(*GRID, VOLUMES)
         if path.suffix == ".gii":
             nib.GiftiImage(
                 darrays=list(map(nib.gifti.GiftiDataArray, values[:, :, 0].reshape(64, -1).T))
@@ -279,7 +333,7 @@ class Inputs:
         )
 
     def _bold(self, entry, depth):
-        self._masks(entry, SUBJECTS[:2])
+        self._masks(entry, SCANNED)
         if "bids" in entry:
             task = entry.get("task", "objects")
             stem = f"sub-{{subject}}/func/sub-{{subject}}_task-{task}_run-{{run}}"
@@ -293,23 +347,23 @@ class Inputs:
                 "events": f"{entry['bids']}/{stem}_events.tsv",
                 "confounds": f"{made}_desc-confounds_timeseries.tsv",
             }
-        for _, path in self.paths(entry["bold"], SUBJECTS[:2]):
-            self._series(path)
         kinds = [*IDS, *entry.get("glm", {}).get("nuisance_events", [])]
-        onsets = {"onset": 3.0 * np.arange(len(kinds)), "duration": 1}
-        motion = [f"{kind}_{axis}" for kind in ("trans", "rot") for axis in "xyz"]
-        for _, path in self.paths(entry["events"], SUBJECTS[:2]):
-            pd.DataFrame(onsets | {"trial_type": self.rng.permutation(kinds)}).to_csv(
-                path, sep="\t", index=False
-            )
-        for _, path in self.paths(entry.get("confounds", "data:"), SUBJECTS[:2]):
-            pd.DataFrame(self.rng.normal(0, 0.01, (VOLUMES, 6)), columns=motion).to_csv(
-                path, sep="\t", index=False
-            )
+        responses = {name: self.responses(depth, np.prod(GRID), 0.3) for name in SCANNED}
+        for fields, path in self.paths(entry["bold"], SCANNED):
+            # Regions of the same runs get the same events.
+            order = np.random.default_rng(list("".join(fields.values()).encode()))
+            onsets = 4.0 * order.permutation(len(kinds))
+            self._series(path, responses[fields["subject"]], onsets[:N])
+            events = pd.DataFrame({"onset": onsets, "duration": 1, "trial_type": kinds})
+            self.table(entry["events"].format(**fields), events.sort_values("onset"))
+            if confounds := entry.get("confounds"):
+                motion = pd.DataFrame(self.rng.normal(0, 0.002, (VOLUMES, 6)), columns=MOTION)
+                self.table(confounds.format(**fields), motion, header=confounds.endswith(".tsv"))
 
     def _arrangements(self, entry, depth):
         def placed(_):
-            x, y = self.responses(depth, 2).T / 20
+            responses = self.responses(depth)
+            x, y = 0.7 * np.linalg.svd(responses - responses.mean(axis=0))[0][:, :2].T
             return pd.DataFrame({"trial": 1, "stimulus": IDS, "x": x, "y": y})
 
         if not entry["files"].endswith(".json"):
@@ -359,17 +413,19 @@ class Inputs:
             import timm
             import torch
 
+            torch.manual_seed(0)
             network = timm.create_model(
                 entry["network"].removeprefix("timm/"), num_classes=entry["classes"]
             )
             torch.save(network.state_dict(), self.folder / entry["weights"])
 
     def _recognition(self, entry, depth):
-        for source in [entry["natural"], *(task["images"] for task in entry["tasks"].values())]:
+        sources = [*(task["images"] for task in entry["tasks"].values()), entry["natural"]]
+        for first, source in enumerate(sources):
             is_table, views = source.endswith(".csv"), ["front", "side", "half"]
             rows = [
                 (f"{Path(source).stem}/{name}/{n}.png", name, views[n % 3])
-                for name in IDS[::4]
+                for name in IDS[first::4]
                 for n in range(36)
             ]
             for file, name, _ in rows:

@@ -1,167 +1,386 @@
-"""The manual's examples run, and its site builds."""
+"""Every YAML and Python example of the manual runs, on simulated inputs, and its site builds."""
 
+import ast
+import json
+import math
+import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from html import escape
+from itertools import chain
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
-from example_inputs import Inputs
-from workflow_runs import HOME, snakemake
+from example_inputs import SUBJECTS, Inputs, N, stand_in_data
+from example_participants import COMMON, MINUTES_A_TRIAL, PLACES, SHOWN, take_part
+from manual_examples import BASE, BLOCKS, FILES, HOME, PAGES, blocks, blocks_in, completed
+from matplotlib.colors import to_hex
+from one_process import Worker
+from PIL import Image
 
+import rsaflow
+from rsaflow.core.references import entry_of
 from rsaflow.launcher import init
-from rsaflow.study.calls import rule_made
-from rsaflow.study.encoding import encode, evaluate
+from rsaflow.study.collect import Collect
 from rsaflow.study.kinds import Panel
-from rsaflow.study.loading import load_study
-from rsaflow.workflow.plans.check import check_inputs
-from rsaflow.workflow.plans.page import plan_page
+from rsaflow.study.schema import StudyFile
+from rsaflow.study.yaml_file import read_yaml
 
-# What an example may name without defining it, unless an earlier one on its page does.
-BASE = yaml.safe_load("""
-name: mine
-stimuli: {table: stimuli.tsv, images: images}
-training: {table: training.tsv}
-participants: participants.tsv
-targets:
-  IT: {kind: rdms, files: "it/{subject}.csv"}
-  EVC: {kind: rdms, files: "evc/{subject}.csv"}
-  V1: {kind: rdms, files: "v1/{subject}.csv"}
-  judgments: {kind: arrangements, files: "judgments/{subject}.json"}
-models:
-  categories: {kind: labels, columns: [category]}
-  gist: {kind: gist}
-  net: {kind: features, files: "net/{part}.csv"}
-""")
-SECTIONS = ("targets", "models", "analyses")
-PAGES = {
-    page.stem: page.read_text(encoding="utf-8")
-    for page in [HOME / "README.md", *HOME.glob("docs/*.md")]
-}
+GALLERY = runpy.run_path(str(HOME / "scripts/draw_gallery.py"))
+RESULTS = ["score", "effect", "difference", "variance", "accuracy", "strength", "categoricality"]
+NOT_CODE_TO_RUN = {"sh", "csv", "tsv", "text", "console"}
 
 
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
+def reader_of(block):
+    """Which of the tests below runs this block, if any does."""
+    if block.page == "gallery":
+        return {"yaml": "gallery"}.get(block.language)
+    if block.language == "yaml":
+        example = block.parsed()
+        if isinstance(example, list):
+            return "claims"
+        if "collect" in example or example.keys() == {"name", "stimuli"}:
+            return "collect"
+        return "tutorial" if block.page in ("tutorial", "figures") else "study"
+    if block.language == "python":
+        if block.page == "tutorial":
+            return "notebook"
+        if "rsaflow.kinds" in block.text or "rsaflow.study.kinds" in block.text:
+            return "kind"
+        return "python"
+    return {"snakemake": "module"}.get(block.language)
 
 
-def pages_with(language):
-    return sorted(page for page in PAGES if examples(page, language))
+def read_by(reader):
+    chosen = [block for block in BLOCKS if reader_of(block) == reader]
+    assert chosen, reader
+    return pytest.mark.parametrize("block", chosen, ids=str)
 
 
-@pytest.fixture(autouse=True)
-def _in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    yield
-    plt.close("all")
+def is_left_out(block):
+    """Whether no test runs a block that may be YAML or Python. A line quoted from a rule runs."""
+    if block.language:
+        return reader_of(block) is None and block.language not in NOT_CODE_TO_RUN
+    if any(block.text in rules.read_text(encoding="utf-8") for rules in HOME.glob("rules/*.smk")):
+        return False
+    with suppress(yaml.YAMLError):
+        if isinstance(given := block.parsed(), dict):
+            return bool(given.keys() & {*StudyFile.model_fields, "kind"})
+    with suppress(SyntaxError):
+        nodes = ast.walk(ast.parse(block.text))
+        return any(isinstance(node, ast.Import | ast.ImportFrom | ast.Call) for node in nodes)
+    return False
 
 
-def completed(example, earlier):
-    """The example as a whole study, with the entries that it names, and those that they name."""
-    study = {key: BASE[key] for key in ("name", "stimuli")} | example
-    if "exclude" in example:
-        study = {"targets": {"IT": BASE["targets"]["IT"]}} | study
-    for _ in range(3):
-        words = set(re.findall(r"\w+", str(study)))
-        for key in (*SECTIONS, "sets"):
-            known = BASE.get(key, {}) | earlier.get(key, {})
-            study[key] = {name: known[name] for name in known if name in words} | study.get(key, {})
-    needs = {
-        "training": {"phow", "readout", "combi", "training"},
-        "participants": {"subject_effect"},
-    }
-    study = {key: BASE[key] for key, kinds in needs.items() if kinds & words} | study
-    return (
-        study if any(map(study.get, SECTIONS)) else study | {"models": {"gist": {"kind": "gist"}}}
-    )
+def test_no_example_is_left_out():
+    assert [block for block in BLOCKS if is_left_out(block)] == []
+    assert len(PAGES) == len(FILES), "two pages have one name"
 
 
 @pytest.mark.parametrize(
-    "page", sorted(set(pages_with("yaml")) - {"tutorial", "figures", "gallery"})
+    "text",
+    [
+        "```yml\nseed: 1\n```",
+        "~~~py\nx = 1\n~~~",
+        "- a list\n\n  ```\n  import rsaflow\n  ```",
+        "    models:\n      gist: {kind: gist}",
+        "    rsaflow.load('reports/mine')",
+    ],
 )
-def test_the_yaml_examples_read_their_inputs_and_plan_their_reports(tmp_path, page, monkeypatch):
-    earlier = {}
-    for number, example in enumerate(map(yaml.safe_load, examples(page, "yaml"))):
-        (folder := tmp_path / str(number)).mkdir()
-        monkeypatch.chdir(folder)
-        if isinstance(example, list):
-            Path("claims.yaml").write_text(yaml.safe_dump(example))
-            example = {
-                "claims": "claims.yaml",
-                "sets": {"all": {"models": ["categories", "gist"], "targets": "IT"}},
-            }
-        study = completed(example, earlier)
-        earlier = {key: earlier.get(key, {}) | study[key] for key in (*SECTIONS, "sets")}
+def test_an_example_in_another_form_counts_as_left_out(text):
+    (block,) = blocks_in("page", text)
+    assert is_left_out(block)
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker() as worker:
+        yield worker
+
+
+@pytest.fixture(scope="module")
+def has_public_data(tmp_path_factory):
+    """Without the public data, the examples that name them get simulated files of their layout."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not (given := os.environ.get("RSAFLOW_DATA")):
+            stand_in_data(folder := tmp_path_factory.mktemp("data"))
+            patch.setenv("RSAFLOW_DATA", str(folder))
+        yield bool(given)
+
+
+@pytest.fixture(scope="module")
+def shared_folder(tmp_path_factory, has_public_data):
+    return tmp_path_factory.mktemp("examples")
+
+
+@pytest.fixture
+def folder(shared_folder, monkeypatch):
+    """Empty but for the cache, so that a job which two examples share runs once."""
+    for path in shared_folder.iterdir():
+        if path.name not in ("results", ".snakemake"):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    monkeypatch.chdir(shared_folder)
+    yield shared_folder
+    plt.close("all")
+
+
+@pytest.fixture
+def run(folder, worker):
+    def run(study, *arguments, **options):
         Inputs(folder, study).write()
-        for code in examples(page, "python"):
-            Path("colours.py").write_text(code)
-        Path("config.yaml").write_text(yaml.safe_dump(study, sort_keys=False))
-        loaded = load_study(Path("config.yaml"))
-        if "data:" not in str(study):
-            evaluate(encode(check_inputs(loaded).call))
-        assert rule_made(plan_page(loaded).call)
+        Path("config.yaml").write_text(json.dumps(study, ensure_ascii=False), encoding="utf-8")
+        worker.snakemake(folder, *arguments, **options)
+        return rsaflow.load(f"reports/{study['name']}")
+
+    return run
 
 
-def test_the_gallery_has_every_panel_and_its_study_is_sound(tmp_path):
-    gallery = runpy.run_path(str(HOME / "scripts/draw_gallery.py"))
-    assert PAGES["gallery"] == gallery["page"](), "run scripts/draw_gallery.py"
-    assert sorted(name.split("-")[1] for name in gallery["STUDY"]["figures"]) == Panel.kinds()
-    gallery["prepare"](tmp_path)
-    assert rule_made(plan_page(load_study(tmp_path / "config.yaml")).call)
+def svg_of(report, name="*"):
+    return "".join(path.read_text("utf-8") for path in report.folder.glob(f"figures/{name}.svg"))
 
 
-@pytest.mark.parametrize("page", sorted(set(pages_with("python")) - {"tutorial"}))
-def test_the_python_examples_run(tmp_path, page):
-    (tmp_path / "example.py").write_text("\n".join(examples(page, "python")), encoding="utf-8")
-    assert runpy.run_path("example.py")
+def assert_finds_what_is_planted(study, report):
+    """All targets and models hold some of one geometry, so each is related to the others."""
+    kinds = {"model_fit": "p", "time_course": "p_fwe", "searchlight": None}
+    tables = [
+        report.tables[n].assign(p=lambda t, p=p: t.get(p))
+        for n, p in kinds.items()
+        if n in report.tables
+    ]
+    scores = pd.concat(tables)
+    assert np.isfinite(scores["score"]).all()
+    entries = [scores[column].map(entry_of) for column in ("target", "model")]
+    best = scores.groupby(entries)["score"].max().unstack()
+    assert (best.max() > 0.02).all(), best
+    for target, rows in scores.groupby("target"):
+        # A searchlight's table has no test.
+        assert rows["score"].max() > 0.05, target
+        assert not rows["p"].astype(float).min() > 0.01, target
+    if not study.get("sets"):
+        assert (set(best.index), set(best)) == (set(study["targets"]), set(study["models"]))
+    for name, members in study.get("sets", {}).items():
+        members = {"models": members} if isinstance(members, list) else members
+        if not members.get("on_request"):
+            scored = scores.loc[scores["set"] == name, "model"].map(entry_of)
+            assert set(scored) == set(map(entry_of, members["models"]))
 
 
-def test_the_tutorial_gives_its_figure_methods_archive_and_notebook(
-    tmp_path, public_data, monkeypatch
-):
-    init(folder := tmp_path / "tutorial", "tutorial")
-    monkeypatch.chdir(folder)
-    study = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
-    shown, added = map(yaml.safe_load, examples("tutorial", "yaml"))
-    assert shown.items() <= study.items()
-    for example in map(yaml.safe_load, examples("figures", "yaml")):
-        added |= {key: of | added.get(key, {}) for key, of in example.items()}
-    (folder / "config.yaml").write_text(yaml.safe_dump(study | added, sort_keys=False))
-    snakemake(folder, "archive")
-    svg = (folder / "reports/tutorial/figures/depth.svg").read_text(encoding="utf-8")
+def assert_follows_the_settings(study, report):
+    for name, analysis in study.get("analyses", {}).items():
+        table = report.tables[name]
+        results = table.filter(RESULTS)
+        assert results.size
+        assert np.isfinite(results).all(axis=None)
+        if "model" in table and "models" in analysis:
+            assert set(table["model"].map(entry_of)) == set(map(entry_of, analysis["models"]))
+    for key in study.get("inference", {}).keys() & {"measure", "procedure"}:
+        assert set(report.tables["model_fit"][key]) == {study["inference"][key]}
+    if excluded := study.get("exclude"):
+        assert set(report.tables["model_fit"]["stimuli"]) == {N}
+        subjects = set(report.tables["subject_scores"]["subject"])
+        assert subjects == set(SUBJECTS) - set(excluded["subjects"])
+
+
+def assert_draws(study, report):
+    page = (report.folder / "index.html").read_text(encoding="utf-8")
+    pictures = list(report.folder.glob("figures/*.png"))
+    assert len(pictures) >= max(1, len(study.get("figures", {})))
+    assert all(np.ptp(Image.open(picture).convert("L")) > 128 for picture in pictures)
+    styles = [study.get("style", {})]
+    for name, figure in study.get("figures", {}).items():
+        assert f'id="figure-{name}"' in page
+        text = " ".join(re.findall(r">([^<]*)</text>", svg_of(report, name)))
+        rows = (row if isinstance(row, list) else [row] for row in figure["panels"])
+        for panel in chain(*rows):
+            styles.append(style := panel.get("style", {}))
+            for label in filter(
+                None, [panel.get("title"), style.get("xlabel"), style.get("ylabel")]
+            ):
+                assert escape(label, quote=False) in text
+    for style in styles:
+        assert all(label in svg_of(report) for label in style.get("labels", {}).values())
+        for name, colour in style.get("colours", {}).items():
+            # Black is SVG's default, and is not written.
+            assert to_hex(colour) in svg_of(report) + "#000000", name
+
+
+def assert_gives(study, report):
+    assert_draws(study, report)
+    assert_follows_the_settings(study, report)
+    if study["targets"]:
+        assert_finds_what_is_planted(study, report)
+
+
+@read_by("study")
+def test_a_study_gives_its_tables_and_figures(block, run):
+    for file, function in re.findall(r"(\w+\.py):(\w+)", block.text):
+        (code,) = (b.text for b in blocks("python", block.page) if f"def {function}(" in b.text)
+        Path(file).write_text(code, encoding="utf-8")
+    study = completed(block.parsed(), block)
+    assert_gives(study, run(study))
+
+
+@read_by("claims")
+def test_a_claims_file_gives_verdicts(block, run):
+    Path("claims.yaml").write_text(block.text, encoding="utf-8")
+    claims = block.parsed()
+    tables = run(completed({"claims": "claims.yaml"}, block, also=claims)).tables
+    assert list(tables["claims"]["claim"]) == [claim["claim"] for claim in claims]
+    assert set(tables["claims"]["verdict"]) == {"reproduced"}
+    assert set(tables["claims.variants"]["verdict"]) == {"reproduced"}
+
+
+@read_by("collect")
+def test_the_tasks_follow_their_settings(block, folder):
+    study = {key: BASE[key] for key in ("name", "stimuli")} | block.parsed()
+    settings, inputs = Collect(**study.get("collect", {})), Inputs(folder, study)
+    inputs.write()
+    inputs.table(study["stimuli"]["table"], SHOWN)
+    Path("config.yaml").write_text(json.dumps(study, ensure_ascii=False), encoding="utf-8")
+
+    trials = take_part("arrangements", ["ann"])
+    assert {trial["instructions"] for trial in trials} == {settings.arrange}
+    assert len(trials) == math.ceil(settings.minutes / MINUTES_A_TRIAL)
+    placed = pd.read_csv("responses/arrangements/sub-ann.csv").groupby("stimulus").first()
+    np.testing.assert_allclose(placed.loc[SHOWN["stimulus"], ["x", "y"]], PLACES, atol=1e-4)
+
+    trials = take_part("descriptions", ["bo", "cy"])
+    assert {trial["fewest"] for trial in trials} == {settings.min_descriptions}
+    texts = {f"{settings.describe}\n\n{definition}" for definition in settings.topics.values()}
+    assert {trial["instructions"] for trial in trials} == texts
+
+    listed = {trial["trial"]["prompt"] for trial in take_part("ticks", ["di"])}
+    assert listed == {*COMMON, *SHOWN["category"], *SHOWN["animacy"]} - set(settings.exclude)
+    for topic in settings.topics:
+        ticks = pd.read_csv(f"responses/ticks/{topic}/sub-di.csv").query("ticked == 1")
+        faces = ticks.query("description == 'face'")["stimulus"]
+        assert set(faces) == set(SHOWN.query("category == 'face'")["stimulus"])
+
+
+@read_by("module")
+def test_another_snakefile_uses_the_rules(block, run):
+    Path("Snakefile").write_text(block.text, encoding="utf-8")
+    study = completed({})
+    triggers = ["--rerun-triggers", "mtime", "params", "input"]
+    assert_gives(study, run(study, "reports/mine/index.html", *triggers, snakefile="Snakefile"))
+
+
+@read_by("kind")
+def test_a_new_kind_runs_in_a_study(block, run, worker, tmp_path):
+    name = re.search(r"^class (\w+)", block.text, re.MULTILINE)[1].lower()
+    section = "analyses" if "(Analysis)" in block.text else "models"
+    (tmp_path / f"{name}.py").write_text(block.text, encoding="utf-8")
+    worker.add_kinds(f"rsaflow.kinds.{section}", tmp_path)
+    entry = {"kind": name} | ({"target": "IT"} if section == "analyses" else {})
+    report = run(completed({section: {name: entry}}))
+    if section == "analyses":
+        np.testing.assert_allclose(report.tables[name]["sd"], report.rdms["IT"].values.std(axis=1))
+    else:
+        assert report.result().model_fit["model"].tolist() == [name]
+        assert np.ptp(report.rdms[name].values) > 0
+
+
+@pytest.mark.parametrize("page", sorted({b.page for b in BLOCKS if reader_of(b) == "python"}))
+def test_a_pages_python_runs_from_top_to_bottom(page, folder):
+    code = "\n".join(b.text for b in blocks("python", page) if reader_of(b) == "python")
+    Path("example.py").write_text(code, encoding="utf-8")
+    names = runpy.run_path("example.py")
+    # Each page plants its first model, or a corner of the image.
+    if "result" in names:
+        assert names["result"].model_fit["q"].iloc[0] < 0.01
+    if "maps" in names:
+        inside, outside = names["maps"].get_fdata()[[1, 8], 1, 1, 0]
+        assert inside > 0.5 > abs(outside)
+    for file in re.findall(r'save\(\w+, "(.*)"\)', code):
+        assert Path(file).stat().st_size > 1000
+
+
+def tutorial_with(example):
+    init(Path("tutorial"), "tutorial")
+    study = read_yaml(Path("tutorial/config.yaml"))
+    assert all(study.get(key, value) == value for key, value in example.items())
+    return study | example
+
+
+@read_by("tutorial")
+def test_an_addition_to_the_tutorial_gives_its_tables_and_figures(block, run):
+    study = tutorial_with(block.parsed())
+    assert_gives(study, run(study))
+
+
+def test_the_tutorial_gives_its_figure_methods_archive_and_notebook(run, has_public_data):
+    added = blocks("yaml", "tutorial")[-1].parsed()
+    report = run(tutorial_with(added), "archive")
+    svg = svg_of(report, "depth")
     assert all(part in svg for part in (">stage3</text>", ">Subjects</text>", "#008080", "#d55e00"))
-    assert "IT (15 subjects, 92 stimuli" in (folder / "reports/tutorial/index.html").read_text(
-        "utf-8"
-    )
-    assert (folder / "archives/tutorial.zip").exists()
+    page = (report.folder / "index.html").read_text(encoding="utf-8")
+    assert f"IT (15 subjects, {92 if has_public_data else N} stimuli" in page
+    assert Path("archives/tutorial.zip").exists()
 
     names = {}
-    for cell in nbformat.read(HOME / "docs/tutorial.ipynb", 4).cells:
-        exec(cell.source * (cell.cell_type == "code"), names)
-    assert ">stage3</text>" in (folder / "depth.svg").read_text(encoding="utf-8")
+    for block in blocks("python", "tutorial"):
+        exec(block.text, names)
+    assert ">stage3</text>" in Path("depth.svg").read_text(encoding="utf-8")
     peaks = {}
     for target, result in names["results"].items():
         saved, columns = names["study"].result(target).model_fit, ["score", "se", "q"]
         np.testing.assert_allclose(result.model_fit[columns], saved[columns], rtol=1e-9)
         assert (saved["q_below_ceiling"] < 0.05).all()
         peaks[target] = saved["score"][:-1].idxmax()
-    assert 0 < peaks["EVC"] < peaks["IT"]
+    assert 0 < peaks["EVC"] < peaks["IT"] or not has_public_data
 
 
 def test_the_notebook_is_in_step_with_the_tutorial():
     written = (HOME / "docs/tutorial.ipynb").read_text(encoding="utf-8")
     assert written == runpy.run_path(str(HOME / "scripts/write_notebook.py"))["notebook"]()
-    nbformat.validate(nbformat.reads(written, 4))
+    nbformat.validate(notebook := nbformat.reads(written, 4))
+    cells = [cell.source.strip() for cell in notebook.cells if cell.cell_type == "code"]
+    assert cells == [block.text.strip() for block in blocks("python", "tutorial")]
+
+
+def test_the_gallery_page_has_every_panel():
+    assert PAGES["gallery"] == GALLERY["page"](), "run scripts/draw_gallery.py"
+    assert sorted(name.split("-")[1] for name in GALLERY["STUDY"]["figures"]) == Panel.kinds()
+
+
+@pytest.fixture(scope="module")
+def gallery(tmp_path_factory, worker):
+    """The gallery's study, with the figures and analyses that its page shows."""
+    study = GALLERY["STUDY"] | {"figures": {}}
+    for block in blocks("yaml", "gallery"):
+        example = block.parsed()
+        study["figures"][str(block)] = example.pop("figures")["example"]
+        study["analyses"] = study["analyses"] | example.pop("analyses", {})
+        assert not example
+    GALLERY["run"](folder := tmp_path_factory.mktemp("gallery"), study, worker)
+    return rsaflow.load(folder / "reports/gallery")
+
+
+@read_by("gallery")
+def test_a_panel_of_the_gallery_is_drawn(block, gallery):
+    picture = np.asarray(Image.open(gallery.folder / f"figures/{block}.png").convert("L"))
+    assert (picture < 200).mean() > 0.005
+
+
+def test_the_gallery_finds_what_is_planted(gallery):
+    fit = gallery.tables["model_fit"].query("set == 'all' and model.str.startswith('net')")
+    best = fit.loc[fit.groupby("target")["score"].idxmax()].set_index("target")["model"]
+    assert best["EVC"] < best["IT"]
+    assert set(gallery.tables["claims"]["verdict"]) == {"reproduced"}
 
 
 def test_the_site_builds_without_a_broken_link(tmp_path):
     build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path / "site"]
     subprocess.run(build, cwd=HOME, check=True)
-    for name, text in PAGES.items():
-        folder = HOME if name == "README" else HOME / "docs"
-        for link in re.findall(r'(?:\]\(|src=")([^)#":]+)[)#"]', text):
-            assert (folder / link).exists(), f"{name}: {link}"
+    for file in FILES:
+        for link in re.findall(r'(?:\]\(|src=")([^)#":]+)[)#"]', PAGES[file.stem]):
+            assert (file.parent / link).exists(), f"{file.name}: {link}"

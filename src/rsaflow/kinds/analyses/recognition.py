@@ -24,6 +24,13 @@ with deferred():
 if TYPE_CHECKING:
     from rsaflow.study.study import Study
 
+CAPTION = (
+    "Accuracy in the task {task}. Curves show the mean and standard deviation over runs at each "
+    "patch size, under {mode} learning, and a dotted line is the accuracy for shuffled labels. "
+    "Stars mark p < 0.05, 0.01 and 0.001 in uncorrected rank-sum tests between two sizes."
+)
+BOXES = " Boxes compare the learning modes, with each run averaged over the sizes."
+
 
 class Source(NamedTuple):
     """An image set as `list_images` takes it."""
@@ -105,6 +112,21 @@ class Recognition(Experiment, Analysis):
     def further_tables(self) -> tuple[str, ...]:
         tests = ("size_tests", "learning_tests", "intermediate_tests")
         return ("runs", "pooled", *tests, "selectivity", "images")
+
+    def figures(self, study: Study, name: str) -> dict[str, dict[str, Any]]:
+        figures = {}
+        for key, task in self.tasks.items():
+            shown = {"analysis": name, "task": key}
+            kinds = [{"kind": "recognition_sizes", "learning": task.modes[0]}]
+            kinds += [{"kind": "recognition_learning"}] * (len(task.modes) > 1)
+            panels = [
+                panel | shown | {"model": model, "title": MODEL_TITLES[model]}
+                for panel in kinds
+                for model in self.models
+            ]
+            caption = CAPTION.format(task=key, mode=task.modes[0]) + BOXES * (len(task.modes) > 1)
+            figures[f"{name}_{key}"[:80]] = {"caption": caption, "panels": panels}
+        return figures
 
     def _describe(self, name: str, task: Task) -> str:
         split = (
