@@ -58,8 +58,10 @@ def squared_distances(products: Floats) -> Floats:
 def mean_of_present(values: Floats) -> Floats:
     """Mean over the rows of (k, n_pairs) that have each pair; NaN where none has."""
     with np.errstate(invalid="ignore"):
-        mean: Floats = np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
-    return mean
+        mean: Floats = np.sum(values, axis=0) / len(values)
+        if np.isfinite(mean).all():
+            return mean
+        return np.nansum(values, axis=0) / np.isfinite(values).sum(axis=0)
 
 
 def mean_of_sessions(values: Floats) -> Floats:

@@ -41,6 +41,8 @@ from rsaflow.stats.ranks import tied_ranks
 
 # The lowest row of an RDM whose stimulus can be named.
 NAME_INCHES = 0.068
+# No page shows more rows than this, and Matplotlib is slow to resample more.
+MOST_ROWS = 1000
 Values = Literal["auto", "own", "percentiles"]
 
 
@@ -56,6 +58,18 @@ def as_percentiles(condensed: Floats) -> Floats:
     if present.any():
         scaled[present] = 100 * (tied_ranks(condensed[present]) - 0.5) / present.sum()
     return scaled
+
+
+def _reduced(matrix: Floats) -> Floats:
+    """A large square matrix as the means of equal blocks, over the pairs that are present."""
+    if len(matrix) <= MOST_ROWS:
+        return matrix
+    starts, present = np.arange(0, len(matrix), -(-len(matrix) // MOST_ROWS)), ~np.isnan(matrix)
+    sums, counts = (
+        np.add.reduceat(np.add.reduceat(each, starts, axis=1, dtype=float), starts)
+        for each in (np.where(present, matrix, 0), present)
+    )
+    return sums / np.where(counts > 0, counts, np.nan)
 
 
 def colouring(limits: tuple[float, float], signed: bool = False) -> dict[str, Any]:
@@ -140,7 +154,9 @@ def rdm_grid(
         if tile is None:
             continue
         matrix, colours = tile.picture()
-        image = place(ax, matrix[np.ix_(positions, positions)], (left, top, side, side), **colours)
+        image = place(
+            ax, _reduced(matrix[np.ix_(positions, positions)]), (left, top, side, side), **colours
+        )
         write(ax, left + side / 2, top - 0.03, "\n".join(headings[tile.heading]))
         if categories:
             stripes = to_rgba_array([key[category] for category in categories])
@@ -232,7 +248,7 @@ def dimension_rdms(canvas: SubFigure, dimensions: RDMs, columns: int | None = No
         left, top = (index % columns + 0.05) * cell, (index // columns * 1.16 + 0.22) * cell
         scaled = (rdm - np.nanmin(rdm)) / ((np.nanmax(rdm) - np.nanmin(rdm)) or 1)
         box = (left, top, 0.9 * cell, 0.9 * cell)
-        image = place(ax, square(scaled).astype(np.float16), box, **colours)
+        image = place(ax, _reduced(square(scaled)).astype(np.float16), box, **colours)
         first, merged, _ = (name.partition(".")[2] or name).partition("/")
         label = shortened(first, 15) + "*" * bool(merged)
         write(ax, left + 0.45 * cell, top - 0.02 * cell, label, min(7, 7.8 * cell))

@@ -186,7 +186,7 @@ class Refitted(Models):
         """For each fit, the rows of scores that it gives and their RDMs."""
         n = len(self.target)
         groups = [np.arange(first, n, MOST_GROUPS) for first in range(len(self._training) - 1)]
-        own = [(rows, Prepared(self.target.values[rows])) for rows in groups]
+        own = [(rows, Prepared(self.target.values[rows[0] :: MOST_GROUPS])) for rows in groups]
         return [*own, (np.array([n] if n > 1 else [0, 1]), self._mean)]
 
     @cached_property

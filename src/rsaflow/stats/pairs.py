@@ -5,7 +5,11 @@ from math import isqrt
 import numpy as np
 from numpy.typing import NDArray
 
+from rsaflow.core.deferred import deferred
 from rsaflow.core.errors import InputError
+
+with deferred():
+    from rsaflow.stats.kernels.products import relabel
 
 
 def stimulus_count(n_pairs: int) -> int:
@@ -35,10 +39,10 @@ def pair_weights(counts: NDArray) -> NDArray[np.float64]:
 
 def permute(rdms: NDArray, permutation: NDArray) -> NDArray:
     """Relabel (..., n_pairs): pair (i, j) takes the value of (permutation[i], permutation[j])."""
-    n = len(permutation)
-    a, b = (np.asarray(permutation, dtype=np.intp)[side] for side in pair_stimuli(n))
-    low, high = np.minimum(a, b), np.maximum(a, b)
-    return np.take(rdms, low * (2 * n - low - 3) // 2 + high - 1, axis=-1)
+    rows = np.ascontiguousarray(rdms).reshape(-1, rdms.shape[-1])
+    moved, order = np.empty_like(rows), np.asarray(permutation, dtype=np.uint32)
+    relabel(rows, order, moved)
+    return moved.reshape(rdms.shape)
 
 
 def rows_by_missing_pairs(rdms: NDArray[np.float64]) -> list[list[int]]:

@@ -17,7 +17,13 @@ from rsaflow.core.errors import InputError
 from rsaflow.core.rdms import Floats
 from rsaflow.stats.checks import as_counts, as_rdm, as_rdms
 from rsaflow.stats.folds import covering_folds
-from rsaflow.stats.kernels.moments import predict_held_out, products_by_stimulus, training_sums
+from rsaflow.stats.kernels.moments import (
+    LANES,
+    fill_table,
+    predict_held_out,
+    products_by_stimulus,
+    training_sums,
+)
 from rsaflow.stats.kernels.nnls import fit_folds
 from rsaflow.stats.kernels.threads import in_slices, in_threads
 from rsaflow.stats.pairs import pair_stimuli, pair_weights, rows_by_missing_pairs, stimulus_count
@@ -26,8 +32,6 @@ from rsaflow.stats.ranks import ROUNDING
 MAX_GRAM_BYTES = 3 * 2**29
 # Targets are fitted in batches whose tables hold about this many numbers.
 BATCH_NUMBERS = 2**22
-# At least this many share each pass over the components.
-TOGETHER = 5
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,7 @@ def reweight(
 
 @dataclass(frozen=True)
 class _Standardised:
-    """RDMs as columns (n_pairs, k) of (value - offset) / unit, with 0 where one is missing.
+    """RDMs as the columns of a kernels' table: (value - offset) / unit, and 0 where one is missing.
 
     Centred columns keep their precision when a fold's sums are found by subtraction.
     """
@@ -80,23 +84,18 @@ class _Standardised:
     units: Floats
 
     @staticmethod
-    def of(rdms: Sequence[Floats] | Floats, present: NDArray, spare: int = 0) -> _Standardised:
+    def of(rdms: Floats, present: NDArray, spare: int = 0) -> _Standardised:
         """With `spare` further columns of ones."""
-        rows = np.ones((len(rdms) + spare, len(present)))
-        own = rows[: len(rdms)]
-        own[:] = rdms
-        values = (
-            own if present.all() else own[:, present] if present.any() else np.zeros((len(own), 1))
-        )
+        values = rdms if present.all() else rdms[:, present]
+        values = values if values.size else np.zeros((len(rdms), 1))
         low, high = values.min(axis=1), values.max(axis=1)
         varies = high - low > ROUNDING * np.maximum(-low, high)
         offsets, units = values.mean(axis=1), np.where(varies, high - low, 1)
         # An RDM that is mostly at its lowest is nearly centred there, and its zeros cost nothing.
         offsets = np.where(varies & (offsets - low < units / 4), low, offsets)
-        own -= offsets[:, None]
-        own *= (varies / units)[:, None]
-        own[:, np.flatnonzero(~present)] = 0
-        return _Standardised(np.ascontiguousarray(rows.T), offsets, units)
+        table = np.zeros((len(present) + LANES, len(rdms) + spare))
+        fill_table(rdms, offsets, varies / units, present, table)
+        return _Standardised(table, offsets, units)
 
 
 class CrossValidation:
@@ -151,6 +150,8 @@ class CrossValidation:
         rdms = as_rdms(targets, "targets", len(self._present))
         predictions = np.empty_like(rdms)
         for rows, scaled, fits in self._fit_batches(rdms):
+            if len(rows) == len(rdms):
+                return self._predictions(scaled, fits)
             predictions[rows] = self._predictions(scaled, fits)
         return predictions
 
@@ -169,7 +170,7 @@ class CrossValidation:
         """
         (rdm,) = as_rdm(target, "target", len(self._present))
         present = self._present & ~np.isnan(rdm)
-        scaled, design = _Standardised.of([rdm], present), self._design.columns
+        scaled, design = _Standardised.of(rdm[None], present), self._design.columns
         k, (first, second) = design.shape[1], pair_stimuli(self.n_stimuli)
         a, b = np.tril_indices(k + 1)
         found = []
@@ -208,17 +209,17 @@ class CrossValidation:
         """Rows of `rdms`, their standardised values, and their fits (F + 1, k, K + 1)."""
         columns = self._design.columns
         per_target = len(columns) + (self.n_stimuli + 2 * len(self.folds)) * columns.shape[1]
-        step = max(TOGETHER, BATCH_NUMBERS // per_target)
+        step = max(LANES, BATCH_NUMBERS // per_target)
         for group in rows_by_missing_pairs(rdms):
             present = ~np.isnan(rdms[group[0]])
-            weights = self._weights * present
+            weights = self._weights if present.all() else self._weights * present
             if self._latest is None or not np.array_equal(self._latest[0], present):
                 self._latest = None
                 self._latest = present, self._training_sums(columns, weights)
             moments = self._latest[1]
             for start in range(0, len(group), step):
                 rows = group[start : start + step]
-                scaled = _Standardised.of([rdms[row] for row in rows], present)
+                scaled = _Standardised.of(rdms[rows] if len(rows) < len(rdms) else rdms, present)
                 cross = self._training_sums(scaled.columns, weights)
                 cross = cross.reshape(-1, len(rows), columns.shape[1])
                 yield rows, scaled, _fit_from_all_pairs(moments, cross)
@@ -247,13 +248,13 @@ class CrossValidation:
 
     def _predictions(self, scaled: _Standardised, fits: Floats) -> Floats:
         columns = self._design.columns
-        means = np.empty((fits.shape[1], len(columns)))
+        means = np.empty((fits.shape[1], len(self._present)))
 
         def predict(start: int) -> None:
-            own, into = fits[:-1, start : start + TOGETHER].copy(), means[start : start + TOGETHER]
+            own, into = fits[:-1, start : start + LANES].copy(), means[start : start + LANES]
             predict_held_out(columns, own, self.n_stimuli, self._members, self._bounds, into)
 
-        in_threads(predict, range(0, len(means), TOGETHER), len(means) * columns.size)
+        in_threads(predict, range(0, len(means), LANES), len(means) * columns.size)
         means *= scaled.units[:, None]
         means += scaled.offsets[:, None]
         means[:, np.flatnonzero(~self._present)] = np.nan

@@ -1,5 +1,6 @@
 """Calls as JSON, in which form they are compared and handed to jobs."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
@@ -34,9 +35,22 @@ def encode(tree: Any) -> Any:
     raise TypeError(f"A job cannot take a {type(tree).__name__} as an argument")
 
 
+def _count_uses(node: Any, uses: Counter[str]) -> None:
+    """How often each shared call is asked for. Its own arguments are evaluated only once."""
+    if isinstance(node, dict) and "shared" in node:
+        uses[key := repr(node)] += 1
+        if uses[key] > 1:
+            return
+    if isinstance(node, dict | list):
+        for branch in node.values() if isinstance(node, dict) else node:
+            _count_uses(branch, uses)
+
+
 def evaluate(encoded: Any) -> Any:
     """Compute the value of an encoded tree."""
     shared: dict[str, Any] = {}
+    uses = Counter[str]()
+    _count_uses(encoded, uses)
 
     def value_of(node: Any) -> Any:
         match node:
@@ -47,7 +61,9 @@ def evaluate(encoded: Any) -> Any:
             case {"shared": function, "arguments": arguments}:
                 if (key := repr(node)) not in shared:
                     shared[key] = resolve_name(function)(**value_of(arguments))
-                return shared[key]
+                uses[key] -= 1
+                # After its last use, a value's memory is free for the rest of the job.
+                return shared[key] if uses[key] else shared.pop(key)
             case {"attempts": function, "arguments": {"items": attempts}}:
                 faults = Problems()
                 for _, attempt in attempts:

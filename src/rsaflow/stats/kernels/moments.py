@@ -4,14 +4,75 @@ A fold's training pairs are all pairs, less those of each held-out stimulus, plu
 held-out stimuli, which that took away twice. So the pairs are read about three times in all,
 however many folds there are.
 
-Tables have one row a pair. Folds are `members[bounds[f] : bounds[f + 1]]`, sorted.
+Tables have one row a pair, and then `LANES` rows of zeros, because a vector may be read past the
+end of a row. Folds are `members[bounds[f] : bounds[f + 1]]`, sorted.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
-from numba import njit, uint64
+from llvmlite import ir
+from numba import njit, types, uint64
+from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-BLOCK = 512
+LANES, BLOCK = 8, 512
+# All folds take their share of about this many pairs, while those are in the cache.
+BLOCK_PAIRS = 2**13
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+class _Doubles(types.Type):
+    """`LANES` numbers as one value. Numba's own vectoriser skips rows as short as most are here."""
+
+
+_DOUBLES = _Doubles("rsaflow.Doubles")
+register_model(_Doubles)(lambda owner, kind: models.PrimitiveModel(owner, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
+
+
+@intrinsic
+def _load(_: Any, table: Any, start: Any) -> tuple[Any, Callable]:
+    """From a flat index into a contiguous array."""
+    return _DOUBLES(table, types.int64), lambda *call: call[1].load(_address(*call), align=8)
+
+
+@intrinsic
+def _store(_: Any, table: Any, start: Any, value: Any) -> tuple[Any, Callable]:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, signature, args), align=8)
+
+    return types.void(table, types.int64, value), generate
+
+
+@intrinsic
+def _plus(_: Any, total: Any, factor: Any, value: Any) -> tuple[Any, Callable]:
+    """total + factor * value, where the factor is one number."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        first = builder.insert_element(_VECTOR(None), args[1], ir.IntType(32)(0))
+        spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        product = builder.fmul(spread, args[2], flags=["contract"])
+        return builder.fadd(args[0], product, flags=["contract"])
+
+    return _DOUBLES(total, types.float64, value), generate
+
+
+@njit(cache=True, nogil=True)
+def fill_table(
+    rdms: NDArray, offsets: NDArray, scales: NDArray, present: NDArray, table: NDArray
+) -> None:
+    """Write (k, n_pairs) as the first k columns, shifted and scaled. Further columns are ones."""
+    for pair in range(len(present)):
+        for k in range(len(rdms) if present[pair] else 0):
+            table[pair, k] = (rdms[k, pair] - offsets[k]) * scales[k]
+        for k in range(len(rdms), table.shape[1]):
+            table[pair, k] = 1.0
 
 
 @njit(cache=True, inline="always")
@@ -19,7 +80,7 @@ def _pair(low: int, high: int, n: int) -> int:
     return (low * (2 * n - low - 3) >> 1) + high - 1
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@njit(cache=True)
 def _add_products(
     left: NDArray, right: NDArray, weights: NDArray, pairs: NDArray, sums: NDArray
 ) -> None:
@@ -27,26 +88,27 @@ def _add_products(
 
     If `sums` is too short for all of them, it is the lower triangle of a symmetric matrix.
     """
-    n_left, n_right = left.shape[1], right.shape[1]
-    triangle, last = len(sums) < n_left * n_right, len(pairs) - 1
-    for k in range(0, len(pairs), 4):
-        p, q = pairs[k], pairs[min(k + 1, last)]
-        r, s = pairs[min(k + 2, last)], pairs[min(k + 3, last)]
-        of_p, of_q = weights[p], weights[q] * (k + 1 <= last)
-        of_r, of_s = weights[r] * (k + 2 <= last), weights[s] * (k + 3 <= last)
-        for a in range(n_left):
-            at_p, at_q = of_p * left[p, a], of_q * left[q, a]
-            at_r, at_s = of_r * left[r, a], of_s * left[s, a]
-            # Most pairs are 0 in the RDM of a label.
-            if (at_p != 0) | (at_q != 0) | (at_r != 0) | (at_s != 0):
-                start = uint64(a * (a + 1) // 2 if triangle else a * n_right)
-                for b in range(uint64(a + 1 if triangle else n_right)):
-                    sums[start + b] += (
-                        at_p * right[p, b]
-                        + at_q * right[q, b]
-                        + at_r * right[r, b]
-                        + at_s * right[s, b]
-                    )
+    n_left, n_right, flat = left.shape[1], right.shape[1], left.reshape(-1)
+    triangle, tile = len(sums) < n_left * n_right, np.empty(LANES)
+    zero = _load(right, right.size - LANES)
+    for a in range(0, n_left, 4):
+        for b in range(0, min(a + 4, n_right) if triangle else n_right, LANES):
+            w = x = y = z = zero
+            for pair in pairs:
+                row = _plus(zero, weights[pair], _load(right, pair * n_right + b))
+                at = uint64(pair * n_left + a)
+                w, x = _plus(w, flat[at], row), _plus(x, flat[at + uint64(1)], row)
+                y, z = _plus(y, flat[at + uint64(2)], row), _plus(z, flat[at + uint64(3)], row)
+            for own, found in zip(range(a, n_left), (w, x, y, z)):  # noqa: B905
+                start, size = own * n_right + b, n_right - b
+                if triangle:
+                    start, size = own * (own + 1) // 2 + b, own + 1 - b
+                if size >= LANES:
+                    _store(sums, start, _plus(found, 1.0, _load(sums, start)))
+                    continue
+                _store(tile, 0, found)
+                for lane in range(size):
+                    sums[start + lane] += tile[lane]
 
 
 @njit(cache=True, nogil=True)
@@ -88,39 +150,52 @@ def training_sums(
                 own = by_stimulus[stimulus, start : start + BLOCK]
                 for k in range(len(into)):
                     into[k] -= own[k]
-    for fold in range(len(sums)):
-        held = members[bounds[fold] : bounds[fold + 1]]
-        pairs, used = np.empty(len(held) ** 2, np.uint32), 0
-        for at, stimulus in enumerate(held):
-            for other in held[at + 1 :]:
-                pairs[used] = _pair(stimulus, other, n)
-                used += weights[pairs[used]] != 0
-        _add_products(left, right, weights, pairs[:used], sums[fold])
+    done, stop = bounds[: len(sums)].copy(), 0
+    pairs = np.empty(BLOCK_PAIRS + n, np.uint32)
+    while stop < n:
+        size = 0
+        while stop < n and size < BLOCK_PAIRS:
+            size, stop = size + n - 1 - stop, stop + 1
+        for fold in range(len(sums)):
+            used, end = 0, bounds[fold + 1]
+            while done[fold] < end and members[done[fold]] < stop:
+                row = _pair(members[done[fold]], 0, n)
+                done[fold] += 1
+                for at in range(uint64(done[fold]), uint64(end)):
+                    pair = uint64(row + members[at])
+                    pairs[uint64(used)] = pair
+                    used += weights[pair] != 0
+            if used:
+                _add_products(left, right, weights, pairs[:used], sums[fold])
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True)
 def predict_held_out(
     columns: NDArray, fits: NDArray, n: int, members: NDArray, bounds: NDArray, means: NDArray
 ) -> None:
     """Write to `means` (k, n_pairs) the mean prediction of the folds that hold each pair out.
 
-    fits: (F, k, n_columns) the weights for k targets, NaN for a fold without a fit.
+    fits: (F, k, n_columns) the weights for k <= LANES targets, NaN for a fold without a fit.
     """
-    sums = np.zeros((len(columns), len(means) + 1))
-    for fold in range(len(fits)):
-        held, fit = members[bounds[fold] : bounds[fold + 1]], fits[fold]
-        if np.isnan(fit[0, 0]):
-            continue
-        for at, stimulus in enumerate(held):
-            for other in held[at + 1 :]:
-                pair = uint64(_pair(stimulus, other, n))
-                sums[pair, -1] += 1
-                for target in range(len(fit)):
-                    value = 0.0
-                    for column in range(fit.shape[1]):
-                        value += fit[target, column] * columns[pair, column]
-                    sums[pair, target] += value
-    for pair in range(len(sums)):
-        share = 1 / sums[pair, -1] if sums[pair, -1] else np.nan
-        for target in range(len(means)):
-            means[target, pair] = sums[pair, target] * share
+    weights = np.zeros((len(fits), fits.shape[2], LANES))
+    for fold, target, column in np.ndindex(fits.shape):
+        weights[fold, column, target] = fits[fold, target, column]
+    done, sums, counts = bounds[: len(fits)].copy(), np.empty((n, LANES)), np.empty(n)
+    for stimulus in range(n - 1):
+        sums[stimulus:], counts[stimulus:], row = 0.0, 0.0, _pair(stimulus, 0, n)
+        for fold in range(len(fits)):
+            end, fit = bounds[fold + 1], weights[fold]
+            if done[fold] == end or members[done[fold]] != stimulus or np.isnan(fit[0, 0]):
+                continue
+            done[fold] += 1
+            for at in range(uint64(done[fold]), uint64(end)):
+                other = members[at]
+                total, pair = _load(sums, other * LANES), uint64(row + other)
+                for column in range(len(fit)):
+                    total = _plus(total, columns[pair, column], _load(fit, column * LANES))
+                _store(sums, other * LANES, total)
+                counts[uint64(other)] += 1
+        for other in range(uint64(stimulus + 1), uint64(n)):
+            share = 1 / counts[other] if counts[other] else np.nan
+            for target in range(len(means)):
+                means[target, uint64(row + np.int64(other))] = sums[other, target] * share

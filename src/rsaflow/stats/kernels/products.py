@@ -194,6 +194,30 @@ def permuted_products(target: NDArray, models: NDArray, permutations: NDArray) -
 
 
 @njit(cache=True, nogil=True)
+def relabel(rdms: NDArray, order: NDArray, moved: NDArray) -> None:
+    """Write (k, n_pairs) to `moved`, where pair (i, j) takes the value of (order[i], order[j]).
+
+    A few rows of the square matrix are built at a time, so that no read lands far from the last.
+    """
+    n, places = len(order), np.empty_like(order)
+    rows, starts = np.empty((BLOCK, n), rdms.dtype), np.empty(n, np.int64)
+    for i in range(n):
+        places[order[i]], starts[i] = i, (i * (2 * n - i - 3) >> 1) - 1
+    for k in range(len(rdms)):
+        for first in range(0, n, BLOCK):
+            last = min(first + BLOCK, n)
+            for a in range(last):
+                for b in range(max(first, a + 1), last):
+                    rows[uint64(b - first), a] = rdms[k, uint64(starts[a] + b)]
+            for a in range(first, last):
+                row, i = rows[a - first], places[a]
+                for b in range(a + 1, n):
+                    row[uint64(b)] = rdms[k, uint64(starts[a] + b)]
+                for j in range(i + 1, n):
+                    moved[k, uint64(starts[i] + j)] = row[order[uint64(j)]]
+
+
+@njit(cache=True, nogil=True)
 def stimulus_sums(terms: NDArray, n: int) -> NDArray:
     """(n, k): the sums of (k, n_pairs) over the pairs of each of n stimuli."""
     sums = np.zeros((len(terms), n))
