@@ -117,6 +117,31 @@ def test_tau_a_with_every_number_of_digits(rng, n, x_gaps, y_gaps):
     check_all_three(targets, models, n, "tau_a", draws=1)
 
 
+@given(st.integers(17, 60), st.sampled_from([0.6, 1, 3, 30]), MISSING, st.integers(0, 99))
+def test_tau_a_with_levels_that_repeat_now_and_then(n, levels_a_pair, gaps, seed):
+    rng, n_pairs = np.random.default_rng(seed), n * (n - 1) // 2
+    targets = make_rdms(rng, n, [None, 2, n_pairs // 3])
+    models = np.floor(rng.random((2, n_pairs)) * levels_a_pair * n_pairs)
+    models[rng.random(models.shape) < max(gaps / 2, 0.01)] = np.nan
+    assert_allclose(scores(targets, models), oracle_table(targets, models, "tau_a"), atol=1e-11)
+
+
+@pytest.mark.parametrize("copies", [1, 2, 8])
+def test_tau_a_with_counters_of_every_width(rng, copies):
+    """Past 2**21 levels there is one more digit, and repeats fill the narrow counters."""
+    n = 2100 if copies == 1 else 800
+    targets = make_rdms(rng, n, [None])
+    models = np.argsort(np.argsort(make_rdms(rng, n, [None]))) // copies
+    assert_allclose(scores(targets, models), oracle_table(targets, models, "tau_a"), atol=1e-11)
+
+
+def test_models_that_are_permuted_together_keep_their_own_scores(rng):
+    targets, models = make_rdms(rng, 12, [None, 9]), make_rdms(rng, 12, [None] * 8 + [5, None] * 3)
+    orders = permutations(12, 35, seed=0)
+    expected = [oracle_table(targets, over(models, p), "tau_a").mean(axis=0) for p in orders]
+    assert_allclose(permuted_scores(targets, models, orders), expected, atol=1e-11)
+
+
 def test_pair_counts_beyond_32_bits(rng):
     targets, models = (
         make_rdms(rng, 600, [None]),

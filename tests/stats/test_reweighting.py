@@ -36,11 +36,11 @@ def scipy_fit(target, components, pairs):
 
 
 def scipy_prediction(target, components, folds, counts):
-    first, second = np.triu_indices(N, 1)
+    first, second = np.triu_indices(len(counts), 1)
     copies = counts[first] * counts[second] * np.isfinite(target + components.sum(axis=0))
     total, times = np.zeros((2, len(target)))
     for fold in folds:
-        held = held_of(fold)
+        held = held_of(fold, len(counts))
         training = np.repeat(np.arange(len(target)), copies * (held == 0))
         weights, constant = scipy_fit(target, components, training)
         total += (held == 2) * (weights @ components + constant)
@@ -124,6 +124,15 @@ def test_predictions_match_scipy(rng, target, components, resampled, gaps):
     assert_array_equal(
         CrossValidation(components, folds, counts).predict(targets), validation.predict(targets)
     )
+
+
+def test_predictions_match_scipy_over_several_blocks_of_pairs_and_of_targets(rng):
+    n = 190
+    components = rdms_of(rng.random((3, n)))
+    targets = rng.random((9, 3)) @ components + rng.normal(size=(9, components.shape[1]))
+    folds = covering_folds(n, 95)
+    expected = [scipy_prediction(each, components, folds, np.ones(n, int)) for each in targets]
+    assert_allclose(CrossValidation(components, folds).predict(targets), expected, atol=1e-6)
 
 
 def test_fit_to_all_pairs_needs_no_folds(target, components):

@@ -14,6 +14,9 @@ from rsaflow.stats.measure_base import Measure, Prepared, permuted_products
 from rsaflow.stats.pairs import pair_stimuli
 from rsaflow.stats.ranks import Ranking
 
+# A type as wide as the levels of so many models, which are moved together as one number.
+CARRIERS = {8: np.complex128, 4: np.int64, 1: np.int16}
+
 
 class TauA(Measure):
     """Kendall's tau-a: concordant less discordant pairs of pairs, as a share of all of them."""
@@ -30,14 +33,14 @@ class TauA(Measure):
             return self._scores(y, x).T
         if x.n_stimuli > lanes.MOST_STIMULI or not y.complete.all():
             identity = np.arange(x.n_stimuli, dtype=np.uint32)[None]
-            return _one_at_a_time(x.ranking, y.ranking.levels, identity)[:, 0]
-        width, of_x = lanes.PERMUTATIONS, x.ranking
+            return _one_at_a_time(x.ranking, y.ranking, slice(None), identity)[:, 0]
+        width = lanes.PERMUTATIONS
         table = np.zeros((y.values.shape[1], width), np.int16)
         taus = np.empty((len(x), -(-len(y) // width), width))
         for block, start in enumerate(range(0, len(y), width)):
             levels = y.ranking.levels[start : start + width]
             table[:, : len(levels)] = (lanes.LOWEST + 2 * levels).T
-            taus[:, block] = lanes.tabled_tau_a(table, of_x.order, of_x.rises, of_x.present)
+            taus[:, block] = lanes.tabled_tau_a(table, _fields(x.ranking), True)
         return taus.reshape(len(x), -1)[:, : len(y)]
 
     def _permuted(self, x: Prepared, y: Prepared, orders: NDArray) -> Floats:
@@ -51,10 +54,13 @@ class TauA(Measure):
             # Against two values, tau-a is a sum of centred ranks: one product serves all targets.
             signed = (4 / np.maximum(sizes * (sizes - 1), 1)) @ x.centred_ranks() / sum(sizes > 1)
             means[:, binary] = permuted_products(signed, levels[binary].astype(float), orders)
-        for model in np.flatnonzero(in_lanes):
-            means[:, model] = mean_of_present(_in_lanes(x.ranking, levels[model], orders))
+        waiting = np.flatnonzero(in_lanes)
+        while len(waiting):
+            group, waiting = np.split(waiting, [next(g for g in CARRIERS if g <= len(waiting))])
+            means[:, group] = mean_of_present(_in_lanes(x.ranking, levels[group], orders))
         if (rest := ~binary & ~in_lanes).any():
-            means[:, rest] = mean_of_present(_one_at_a_time(x.ranking, levels[rest], orders))
+            own = slice(None) if rest.all() else rest
+            means[:, rest] = mean_of_present(_one_at_a_time(x.ranking, y.ranking, own, orders))
         return means
 
     def _resampled(self, x: Prepared, y: Prepared, counts: NDArray) -> Floats:
@@ -88,29 +94,42 @@ class TauA(Measure):
         return taus
 
 
+def _fields(ranking: Ranking) -> tuple[NDArray, NDArray, NDArray]:
+    return ranking.order, ranking.rises, ranking.present
+
+
 def _in_lanes(targets: Ranking, levels: NDArray, orders: NDArray) -> Floats:
-    """Tau-a (T, P) with one complete model, which is permuted once for all targets."""
-    matrix, width = square(lanes.LOWEST + 2.0 * levels).astype(np.int16), lanes.PERMUTATIONS
+    """Tau-a (T, P, G) with a group of complete models, which are permuted once for all targets."""
+    squares = np.dstack([square(lanes.LOWEST + 2.0 * own) for own in levels]).astype(np.int16)
+    matrix: NDArray = squares.view(CARRIERS[len(levels)])[..., 0]
+    width = lanes.PERMUTATIONS // len(levels)
+    tied = bool(levels.max(axis=1).min() + 1 < levels.shape[1])
+    taus = np.empty((-(-len(orders) // width), len(targets.order), lanes.PERMUTATIONS))
 
-    def score(start: int) -> Floats:
-        table = lanes.permuted_table(matrix, orders[start : start + width])
-        return lanes.tabled_tau_a(table, targets.order, targets.rises, targets.present)
+    def score(part: slice) -> None:
+        own = orders[part.start * width : part.stop * width]
+        taus[part] = lanes.permuted_tau_a(matrix, own, _fields(targets), tied)
 
-    blocks = in_threads(score, range(0, len(orders) or 1, width), len(orders) * targets.order.size)
-    return np.hstack(blocks)[:, : len(orders)]
+    in_slices(score, len(taus), len(orders) * len(levels) * targets.order.size)
+    return taus.swapaxes(0, 1).reshape(len(targets.order), -1, len(levels))[:, : len(orders)]
 
 
-def _one_at_a_time(targets: Ranking, levels: NDArray, orders: NDArray) -> Floats:
-    """Tau-a (T, P, M), for any number of stimuli and any missing pairs."""
+def _one_at_a_time(
+    targets: Ranking, models: Ranking, chosen: slice | NDArray, orders: NDArray
+) -> Floats:
+    """Tau-a (T, P, M) with the chosen models, for any number of stimuli and any missing pairs."""
+    levels = models.levels[chosen]
+    profiles = inversions.tie_profiles(models.rises[chosen], models.present[chosen])
     sides = pair_stimuli(orders.shape[1])
     taus = np.empty((len(targets.order), len(orders), len(levels)))
     for target, into in enumerate(taus):
         first, second = (side[targets.order[target, : targets.present[target]]] for side in sides)
-        bounds = targets.bounds(target)
-        runs = bounds[np.flatnonzero(np.diff(bounds) > 1)[:, None] + np.arange(2)]
+        # A run starts before a place that stops rising, and ends at one that rises again.
+        turns = np.flatnonzero(np.diff(targets.of(target)[1], append=True))
+        runs = turns.reshape(-1, 2) + np.arange(2)
 
         def count(part: slice, into: Floats = into, own: tuple = (first, second, runs)) -> None:
-            into[part] = inversions.permuted_tau_a(*own, levels, orders[part])
+            into[part] = inversions.permuted_tau_a(*own, levels, profiles, orders[part])
 
         in_slices(count, len(orders), len(orders) * levels.size)
     return taus

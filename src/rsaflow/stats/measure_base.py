@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from rsaflow.core.rdms import Floats, square
 from rsaflow.stats.checks import as_counts, as_permutations, as_rdms
-from rsaflow.stats.kernels import products, sorting
+from rsaflow.stats.kernels import products
 from rsaflow.stats.kernels.threads import in_slices, in_threads
 from rsaflow.stats.pairs import stimulus_count
 from rsaflow.stats.ranks import Ranking, rank, tied_ranks
@@ -44,9 +44,7 @@ class Prepared:
 
     def centred_ranks(self) -> Floats:
         """Ranks less their mean, and 0 for a missing pair."""
-        return sorting.mean_ranks(
-            self.ranking.order, self.ranking.rises, self.ranking.present, True
-        )
+        return self.ranking.mean_ranks(centred=True)
 
 
 Given = ArrayLike | Prepared

@@ -35,23 +35,22 @@ class Ranking:
         """One RDM's `order` and `rises`, without its missing pairs."""
         return self.order[row, : self.present[row]], self.rises[row, : self.present[row]]
 
-    def bounds(self, row: int) -> NDArray[np.intp]:
-        """Where in `order` each of one RDM's runs starts, and where the last ends."""
-        return np.append(np.flatnonzero(self.of(row)[1]), self.present[row])
-
     @cached_property
     def levels(self) -> NDArray[np.int32]:
         """(k, n_pairs): the number of distinct values below each pair's; -1 where it is missing."""
-        return levels(self.order, self.rises, self.present)
+        return levels(self.order, self.rises, self.present, np.empty(self.order.shape, np.int32))
 
-    def mean_ranks(self) -> Floats:
-        """(k, n_pairs): ranks from 1. Tied values share their mean, and missing ones are NaN."""
-        return mean_ranks(self.order, self.rises, self.present, False)
+    def mean_ranks(self, centred: bool = False) -> Floats:
+        """(k, n_pairs): ranks from 1. Tied values share their mean, and missing ones are NaN.
+
+        centred: less their mean, and 0 for a missing pair.
+        """
+        return mean_ranks(self.order, self.rises, self.present, centred, np.empty(self.order.shape))
 
     @cached_property
     def centred(self) -> Floats:
-        """The `mean_ranks` less their mean, and 0 for a missing pair. Not to be changed."""
-        return mean_ranks(self.order, self.rises, self.present, True)
+        """The centred `mean_ranks`. Not to be changed."""
+        return self.mean_ranks(centred=True)
 
 
 def rank(rdms: Floats) -> Ranking:

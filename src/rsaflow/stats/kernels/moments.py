@@ -8,59 +8,17 @@ Tables have one row a pair, and then `LANES` rows of zeros, because a vector may
 end of a row. Folds are `members[bounds[f] : bounds[f + 1]]`, sorted.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import njit, types, uint64
-from numba.extending import intrinsic, models, register_model
+from numba import njit, uint64
 from numpy.typing import NDArray
 
+from rsaflow.stats.kernels.vectors import load, spread, store
+
 LANES, BLOCK = 8, 512
+# Up to here, looking for zeros takes longer than multiplying by them.
+FEW_COLUMNS = 32
 # All folds take their share of about this many pairs, while those are in the cache.
 BLOCK_PAIRS = 2**13
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
-
-
-class _Doubles(types.Type):
-    """`LANES` numbers as one value. Numba's own vectoriser skips rows as short as most are here."""
-
-
-_DOUBLES = _Doubles("rsaflow.Doubles")
-register_model(_Doubles)(lambda owner, kind: models.PrimitiveModel(owner, kind, _VECTOR))
-
-
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), _VECTOR.as_pointer())
-
-
-@intrinsic
-def _load(_: Any, table: Any, start: Any) -> tuple[Any, Callable]:
-    """From a flat index into a contiguous array."""
-    return _DOUBLES(table, types.int64), lambda *call: call[1].load(_address(*call), align=8)
-
-
-@intrinsic
-def _store(_: Any, table: Any, start: Any, value: Any) -> tuple[Any, Callable]:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=8)
-
-    return types.void(table, types.int64, value), generate
-
-
-@intrinsic
-def _plus(_: Any, total: Any, factor: Any, value: Any) -> tuple[Any, Callable]:
-    """total + factor * value, where the factor is one number."""
-
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        first = builder.insert_element(_VECTOR(None), args[1], ir.IntType(32)(0))
-        spread = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        product = builder.fmul(spread, args[2], flags=["contract"])
-        return builder.fadd(args[0], product, flags=["contract"])
-
-    return _DOUBLES(total, types.float64, value), generate
 
 
 @njit(cache=True, nogil=True)
@@ -88,25 +46,33 @@ def _add_products(
 
     If `sums` is too short for all of them, it is the lower triangle of a symmetric matrix.
     """
-    n_left, n_right, flat = left.shape[1], right.shape[1], left.reshape(-1)
+    n_left, n_right, x, y = left.shape[1], right.shape[1], left.reshape(-1), right.reshape(-1)
     triangle, tile = len(sums) < n_left * n_right, np.empty(LANES)
-    zero = _load(right, right.size - LANES)
+    spare = np.empty(len(pairs) if n_right > FEW_COLUMNS else 0, pairs.dtype)
     for a in range(0, n_left, 4):
+        # Most pairs are 0 in the RDM of a label.
+        used = 0
+        for pair in pairs[: len(spare)]:
+            spare[used], at = pair, pair * n_left + a
+            used += (x[at] != 0) | (x[at + 1] != 0) | (x[at + 2] != 0) | (x[at + 3] != 0)
+        needed = spare[:used] if len(spare) else pairs
         for b in range(0, min(a + 4, n_right) if triangle else n_right, LANES):
-            w = x = y = z = zero
-            for pair in pairs:
-                row = _plus(zero, weights[pair], _load(right, pair * n_right + b))
+            p = q = r = s = spread(0.0, load(tile, 0))
+            for pair in needed:
+                row = spread(weights[pair], p) * load(y, pair * n_right + b)
                 at = uint64(pair * n_left + a)
-                w, x = _plus(w, flat[at], row), _plus(x, flat[at + uint64(1)], row)
-                y, z = _plus(y, flat[at + uint64(2)], row), _plus(z, flat[at + uint64(3)], row)
-            for own, found in zip(range(a, n_left), (w, x, y, z)):  # noqa: B905
-                start, size = own * n_right + b, n_right - b
+                p = p + spread(x[at], p) * row
+                q = q + spread(x[at + uint64(1)], p) * row
+                r = r + spread(x[at + uint64(2)], p) * row
+                s = s + spread(x[at + uint64(3)], p) * row
+            for own in range(a, min(a + 4, n_left)):
+                found, start, size = (p, q, r, s)[own - a], own * n_right + b, n_right - b
                 if triangle:
                     start, size = own * (own + 1) // 2 + b, own + 1 - b
                 if size >= LANES:
-                    _store(sums, start, _plus(found, 1.0, _load(sums, start)))
+                    store(sums, start, load(sums, start) + found)
                     continue
-                _store(tile, 0, found)
+                store(tile, 0, found)
                 for lane in range(size):
                     sums[start + lane] += tile[lane]
 
@@ -190,10 +156,10 @@ def predict_held_out(
             done[fold] += 1
             for at in range(uint64(done[fold]), uint64(end)):
                 other = members[at]
-                total, pair = _load(sums, other * LANES), uint64(row + other)
+                total, pair = load(sums, other), uint64(row + other)
                 for column in range(len(fit)):
-                    total = _plus(total, columns[pair, column], _load(fit, column * LANES))
-                _store(sums, other * LANES, total)
+                    total = total + spread(columns[pair, column], total) * load(fit, column)
+                store(sums, other, total)
                 counts[uint64(other)] += 1
         for other in range(uint64(stimulus + 1), uint64(n)):
             share = 1 / counts[other] if counts[other] else np.nan

@@ -13,10 +13,17 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
+from rsaflow.stats.kernels.vectors import aligned_zeros, loader, spread, store
+
 RIDGE = 1e-10
 # A component with less of its variance in the training pairs is constant there, but for rounding.
 LEAST_VARIANCE = 1e-11
 LEAST_GRADIENT = 1e-14
+# The components of a warm start enter the factor in groups of this size.
+GROUP = 16
+# The gradient is found for this many components at once. Its inputs have room to be read past.
+WIDE = 32
+_load, _load_wide = loader(GROUP), loader(WIDE)
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, inline="always")
@@ -27,12 +34,17 @@ def _remainder(value: float, factor: NDArray, row: int, known: NDArray) -> float
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy")
-def _extend(gram: NDArray, products: NDArray, state: tuple, size: int, component: int) -> int:
-    """Make a component the last of `size` active ones, unless rounding forbids. Gives the size."""
+def _extend(
+    gram: NDArray, products: NDArray, state: tuple, size: int, component: int, known: int
+) -> int:
+    """Make a component the last of `size` active ones, unless rounding forbids. Gives the size.
+
+    known: how many entries of its row of the factor are there already.
+    """
     active, factor, forward, _, _ = state
     row = factor[size]
     # The factor's diagonal holds reciprocals.
-    for k in range(uint64(size)):
+    for k in range(uint64(known), uint64(size)):
         row[k] = _remainder(gram[component, active[k]], factor, k, row) * factor[k, k]
     pivot = _remainder(gram[component, component], factor, size, row)
     if not pivot > RIDGE / 2:
@@ -41,6 +53,33 @@ def _extend(gram: NDArray, products: NDArray, state: tuple, size: int, component
     forward[size] = _remainder(products[component], factor, size, forward) * row[size]
     active[size] = component
     return size + 1
+
+
+@njit(cache=True)
+def _extend_by_group(
+    gram: NDArray, products: NDArray, state: tuple, size: int, group: NDArray, weights: NDArray
+) -> int:
+    """`_extend` by each in turn. Their rows' entries for the active components come in lanes."""
+    (active, factor, _, _, _), known, rows = state, size, np.zeros((size, GROUP))
+    for k in range(known):
+        for lane, component in enumerate(group):
+            rows[k, lane] = gram[component, active[k]]
+    for k in range(known):
+        # Two sums, so that neither waits for its last addition.
+        even = _load(rows, k)
+        odd = spread(factor[k, k - 1] if k % 2 else 0.0, even) * _load(rows, k - k % 2)
+        for j in range(uint64(0), uint64(k - k % 2), uint64(2)):
+            even = even - spread(factor[k, j], even) * _load(rows, j)
+            odd = odd + spread(factor[k, j + uint64(1)], even) * _load(rows, j + uint64(1))
+        store(rows, k, (even - odd) * spread(factor[k, k], even))
+    for lane, component in enumerate(group):
+        for k in range(known):
+            factor[size, k] = rows[k, lane]
+        grown = _extend(gram, products, state, size, np.int64(component), known)
+        if grown == size:
+            weights[component] = 0.0
+        size = grown
+    return size
 
 
 @njit(cache=True, fastmath={"contract"}, error_model="numpy")
@@ -95,7 +134,7 @@ def _descend(weights: NDArray, state: tuple, size: int) -> int:
 @njit(cache=True, fastmath={"reassoc", "contract"})
 def _solve(gram: NDArray, products: NDArray, weights: NDArray, state: tuple) -> None:
     """Minimise w'Gw - 2b'w over w >= 0, from the start in `weights`."""
-    active, _, _, _, gradient = state
+    (active, _, _, _, gradient), flat = state, gram.reshape(-1)
     size, tolerance = 0, 0.0
     for component in range(len(weights)):
         tolerance = max(tolerance, LEAST_GRADIENT * abs(products[component]))
@@ -108,27 +147,28 @@ def _solve(gram: NDArray, products: NDArray, weights: NDArray, state: tuple) -> 
             active[at] = component
             size += 1
     listed, size = size, np.int64(0)  # type: ignore[assignment]
-    for component in active[:listed]:
-        grown = _extend(gram, products, state, size, np.int64(component))
-        if grown == size:
-            weights[component] = 0.0
-        size = grown
+    for start in range(0, listed, GROUP):
+        group = active[start : min(start + GROUP, listed)]
+        size = _extend_by_group(gram, products, state, size, group, weights)
     size = _descend(weights, state, size)
     # Every step lowers the residual, so only rounding could make the steps cycle.
     for _ in range(30 * len(weights)):
-        for component in range(len(weights)):
-            gradient[component] = products[component]
-        for k in range(size):
-            row, weight = gram[active[k]], weights[active[k]]
-            for component in range(len(weights)):
-                gradient[component] -= weight * row[component]
+        for start in range(0, len(weights), WIDE):
+            slope = _load_wide(products, start)
+            for k in range(size):
+                row = _load_wide(flat, active[k] * gram.shape[1] + start)
+                slope = slope - spread(weights[active[k]], row) * row
+            store(gradient, start, slope)
         for k in range(size):
             gradient[active[k]] = 0.0
         while True:
-            best = gradient.argmax()
+            best = gradient[: len(weights)].argmax()
             if gradient[best] <= tolerance:
                 return
-            if _extend(gram, products, state, size, best) > size and state[2][size] > 0:
+            if (
+                _extend(gram, products, state, size, best, np.int64(0)) > size
+                and state[2][size] > 0
+            ):
                 break
             gradient[best] = 0.0
         size = _descend(weights, state, size + 1)
@@ -147,9 +187,11 @@ def fit_folds(
     fits: (F, k, K + 1) receives the weights; NaN where a fold has no training pair.
     """
     n = len(scales)
-    gram, products, weights, means = np.empty((n, n)), np.empty(n), np.empty(n), np.empty(n)
-    state = (np.empty(n, np.uint32), np.empty((n, n)), np.empty(n), np.empty(n), np.empty(n))
-    used = np.empty(n)
+    # Rows are an odd number of cache lines long, so that a column spreads over the whole cache.
+    width, products, gradient = (n + 7) & -8 | 8, np.zeros(n + WIDE), np.empty(n + WIDE)
+    gram = aligned_zeros((n + WIDE // 8) * width, np.float64).reshape(-1, width)
+    state = (np.empty(n, np.uint32), np.empty((n, n)), np.empty(n), np.empty(n), gradient)
+    weights, means, used = np.empty(n), np.empty(n), np.empty(n)
     for fold in range(len(moments)):
         sums, total = moments[fold, n * (n + 1) // 2 :], moments[fold, -1]
         if total < 0.5:
@@ -163,9 +205,11 @@ def fit_folds(
             row, raw, mean, scale = gram[a], moments[fold, a * (a + 1) // 2 :], means[a], used[a]
             for b in range(uint64(a + 1)):
                 row[b] = (raw[b] - mean * sums[b]) * scale * used[b]
-            for b in range(uint64(a)):
-                gram[b, a] = row[b]
             row[a] += RIDGE
+        for start in range(0, n, 8):
+            for b in range(min(start + 8, n)):
+                for a in range(uint64(max(start, b + 1)), uint64(min(start + 8, n))):
+                    gram[uint64(b), a] = gram[a, uint64(b)]
         for target in range(len(starts)):
             target_sum = cross[fold, target, n]
             for a in range(n):

@@ -3,6 +3,8 @@
 A value is rounded to a few bits and packed into one integer with its index, because integers sort
 several times as fast as an order is found. Neighbours whose bits can't tell them apart are then
 compared exactly.
+
+Callers allocate the results, since NumPy asks for large pages and Numba does not.
 """
 
 import numpy as np
@@ -100,9 +102,10 @@ def _fill_ranks(into: NDArray, order: NDArray, rises: NDArray, n: int, first: fl
 
 
 @njit(cache=True, nogil=True)
-def mean_ranks(order: NDArray, rises: NDArray, present: NDArray, centred: bool) -> NDArray:
-    """(k, n_pairs): ranks from 1 with NaN for missing pairs, or less their mean, with 0."""
-    ranks = np.empty(order.shape)
+def mean_ranks(
+    order: NDArray, rises: NDArray, present: NDArray, centred: bool, ranks: NDArray
+) -> NDArray:
+    """Fills (k, n_pairs): ranks from 1 with NaN for missing pairs, or less their mean, with 0."""
     for row, n in enumerate(present):
         _fill_ranks(ranks[row], order[row], rises[row], n, (1 - n) / 2 if centred else 1.0)
         for pair in order[row, n:]:
@@ -126,9 +129,8 @@ def rank_products(order: NDArray, rises: NDArray, others: NDArray) -> NDArray:
 
 
 @njit(cache=True, nogil=True)
-def levels(order: NDArray, rises: NDArray, present: NDArray) -> NDArray:
-    """(k, n_pairs): the number of distinct values below each pair's; -1 where it is missing."""
-    found = np.empty(order.shape, np.int32)
+def levels(order: NDArray, rises: NDArray, present: NDArray, found: NDArray) -> NDArray:
+    """Fills (k, n_pairs): the number of distinct values below each pair's; -1 if it is missing."""
     for row in range(len(order)):
         into, pairs, rising, level = found[row], order[row], rises[row], -1
         for place in range(present[row]):

@@ -4,7 +4,7 @@ Kernels release the GIL and each task writes its own part of the result, so the 
 depend on the thread count. Unlike Numba's own pools, these threads are safe to fork around.
 
 Numba's disk cache notices edits to a kernel's own file only. Compiled code therefore never
-calls compiled code, or reads a constant, from another file.
+calls compiled code, or reads a constant, from another file, except `vectors.py`.
 """
 
 from collections.abc import Callable, Sequence
