@@ -89,10 +89,11 @@ class Design:
         gram = self.cleaned.T @ self.cleaned
         return Sums(self.shown, gram, autocorrelated(self.cleaned), energy, dof, data)
 
-    def residuals(self, series: Floats) -> tuple[Floats, int]:
+    def residuals(self, series: NDArray[Any]) -> tuple[Floats, int]:
         """Of (n_volumes, n_voxels), after this run's own fit, with their degrees of freedom."""
-        basis = self._basis
-        return series - basis @ (basis.T @ series), len(basis) - basis.shape[1]
+        basis, left = self._basis, series.astype(float, order="C")
+        left -= basis @ (basis.T @ left)
+        return left, len(basis) - basis.shape[1]
 
 
 @dataclass(frozen=True)

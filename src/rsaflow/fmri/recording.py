@@ -93,7 +93,7 @@ class GLMRecording(Recording):
         place: Place,
         designs: dict[str, Design],
         data: Callable[[str], NDArray[Any]],
-        series: Callable[[str, Voxels], Floats],
+        series: Callable[[str, Voxels], NDArray[Any]],
     ) -> None:
         self.session, self.ids, self.place = session, tuple(ids), place
         self._designs, self._data, self._series = designs, data, series
@@ -103,8 +103,8 @@ class GLMRecording(Recording):
 
     def held(self) -> Self:
         read, voxels = self._series, self.place.voxels
-        whole = cache(lambda run: read(run, voxels).astype(np.float32))
-        self._series = lambda run, own: whole(run)[:, np.searchsorted(voxels, own)].astype(float)
+        whole = cache(lambda run: np.ascontiguousarray(read(run, voxels).T, np.float32))
+        self._series = lambda run, own: whole(run)[np.searchsorted(voxels, own)].T
         self._data = cache(self._data)
         return self
 

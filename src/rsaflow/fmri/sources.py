@@ -68,7 +68,7 @@ class BoldSource:
             place,
             {run: Design(**load_arrays(path.with_suffix(".npz"))) for run, path in files.items()},
             data=lambda run: np.load(files[run], mmap_mode="r"),
-            series=lambda run, voxels: read_voxels(open_image(bold[run]), voxels),
+            series=lambda run, voxels: read_voxels(open_image(bold[run]), voxels, None),
         )
 
 

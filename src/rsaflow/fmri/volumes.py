@@ -179,10 +179,12 @@ def volume_chunks(image: Any, larger: int = 1) -> Iterator[tuple[slice, NDArray[
         yield times, chunk.reshape(size, -1, order="F")
 
 
-def read_voxels(image: Any, voxels: Voxels | None = None) -> Floats:
-    """(n_volumes, n_voxels)."""
+def read_voxels(
+    image: Any, voxels: Voxels | None = None, dtype: type | None = float
+) -> NDArray[Any]:
+    """(n_volumes, n_voxels). dtype: None for the file's own."""
     chunks = (chunk.T for _, chunk in volume_chunks(image))
-    return np.vstack([c if voxels is None else c.take(voxels, 1) for c in chunks], dtype=float)
+    return np.vstack([c if voxels is None else c.take(voxels, 1) for c in chunks], dtype=dtype)
 
 
 def _mask_values(given: Any) -> tuple[Floats, Grid, str]:
