@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 
 from rsaflow.core.cross_run import Runs
 from rsaflow.core.distances import distances
-from rsaflow.core.noise import noise_precision
+from rsaflow.core.noise import noise_precision, run_precision
 from rsaflow.core.patterns import Patterns, Residuals
 from rsaflow.core.rdms import RDMs
 from rsaflow.stats import design_effects
@@ -29,6 +29,29 @@ def test_shrinkage_is_rsatoolboxs_with_more_or_fewer_channels_than_samples(n, ch
     residuals -= residuals.mean(axis=0)
     ours = noise_precision(Residuals(residuals, n - 2))(np.eye(channels))
     np.testing.assert_allclose(ours, prec_from_residuals(residuals, n - 2), atol=1e-5, rtol=1e-4)
+
+
+@given(st.integers(2, 40), st.integers(0, 99))
+def test_each_run_is_weighed_by_the_noise_of_the_others_however_often_stimuli_repeat(width, seed):
+    rng = np.random.default_rng(seed)
+    stimulus, run = np.r_[0:6, rng.integers(0, 4, 24)], np.arange(30) % 3
+    values = rng.normal(size=(30, width)) @ rng.normal(size=(width, width))
+    precision = run_precision(Patterns(values, tuple("abcdef"), stimulus, run), "shrinkage")
+    found = precision(np.repeat(np.eye(width)[:, None], 3, axis=1))
+    for left_out in range(3):
+        groups = [values[(stimulus == k) & (run != left_out)] for k in range(6)]
+        residuals = [group - group.mean(axis=0) for group in groups if len(group)]
+        expected = prec_from_residuals(np.vstack(residuals), 20 - len(residuals))
+        np.testing.assert_allclose(found[:, left_out], expected, atol=1e-5, rtol=1e-4)
+
+
+@given(st.integers(0, 99))
+def test_each_half_of_the_runs_has_the_distances_of_those_runs_alone(seed):
+    rng = np.random.default_rng(seed)
+    runs = Runs.of(by_run(rng.normal(size=(5, 6, 7)), rng.random((5, 6)) < 0.9), "spread")
+    for found, half in zip(runs.half_rdms(), (runs.half, ~runs.half), strict=True):
+        alone = Runs(*(each[:, half] for each in (runs.values, runs.weighted, runs.shown)))
+        np.testing.assert_allclose(found, alone.crossnobis(), atol=1e-12)
 
 
 @given(st.integers(0, 99))

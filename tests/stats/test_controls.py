@@ -1,6 +1,6 @@
 """Partial correlations and regressions against loops over SciPy, and planted effects."""
 
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from scipy.stats import pearsonr, rankdata, zscore
 from rsaflow.core.errors import InputError
 from rsaflow.core.rdms import RDMs
 from rsaflow.stats.controls import controlled_tables, partial_scores
+from rsaflow.stats.design_effects import widening_by_stimuli
 from rsaflow.stats.evidence import Sampling
 from rsaflow.stats.variance import two_factor_test
 
@@ -116,6 +117,43 @@ def test_controls_that_carry_all_of_the_signal_leave_nothing_on_ranks_either(rng
         model, *subjects = signal + rng.normal(0, 4, (7, len(signal)))
         rejected += tables(subjects, model, controls, ranked=True)[0]["p"][0] < 0.05
     assert rejected <= 2
+
+
+def test_the_null_is_widened_to_the_variance_of_products_that_share_a_stimulus(rng):
+    n, angles = 40, np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    pairs = list(combinations(range(n), 2))
+    # Both vary on the pairs of neighbours around a circle.
+    near = np.exp(-4 * pdist(np.c_[np.cos(angles), np.sin(angles)]))
+    sums = (squareform(np.add.outer(e, e), checks=False) for e in rng.normal(size=(2, n)))
+    model, target = (zscore(near * each) for each in sums)
+    left = residual(target, [model])
+    terms = model * left
+    # Pairs without a common stimulus are independent, so their products give the squared mean.
+    apart = np.array([[not set(a) & set(b) for b in pairs] for a in pairs])
+    variance = terms.sum() ** 2 - len(pairs) ** 2 * np.outer(terms, terms)[apart].mean()
+    orders = (rng.permutation(n) for _ in range(3000))
+    permuted = np.var([left @ squareform(squareform(model)[np.ix_(o, o)]) for o in orders])
+    assert variance > 1.5 * permuted
+    assert widening_by_stimuli(model, target, 1) ** 2 == pytest.approx(variance / permuted, rel=0.1)
+
+
+def test_noisy_copies_of_a_control_have_nothing_else_in_common(rng, monkeypatch):
+    def rejected():
+        seeded, count = np.random.default_rng(0), 0
+        for _ in range(60):
+            points = seeded.normal(size=(60, 2))
+            points = np.pad(
+                points / np.linalg.norm(points, axis=1, keepdims=True), [(0, 0), (0, 9)]
+            )
+            model, subject = (pdist(points + seeded.normal(0, 0.05, (60, 11))) for _ in range(2))
+            count += (
+                tables(subject**2, model**2, pdist(points) ** 2, regression=True)[0]["p"][0] < 0.05
+            )
+        return count
+
+    assert rejected() <= 6
+    monkeypatch.setattr("rsaflow.stats.controls.widening_by_stimuli", lambda *_: 1)
+    assert rejected() > 6
 
 
 def test_collinear_models_are_named(rng):

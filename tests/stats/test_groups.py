@@ -9,6 +9,7 @@ import pytest
 from scipy import stats
 from scipy.spatial.distance import pdist, squareform
 
+from rsaflow.core.cross_run import Runs
 from rsaflow.core.errors import InputError
 from rsaflow.core.rdms import RDMs
 from rsaflow.stats.calibration import calibrate
@@ -17,10 +18,11 @@ from rsaflow.stats.fitting import Fitter
 from rsaflow.stats.folds import covering_folds
 from rsaflow.stats.groups import effect_tables
 from rsaflow.stats.partition import partition_table, subject_partitions
+from rsaflow.stats.subject_calibration import Simulation
 from rsaflow.stats.target_comparison import comparison_tables, scorers_of
 
 N = 16
-PEARSON = Sampling("pearson")
+PEARSON, QUICK = Sampling("pearson"), Sampling("pearson", permutations=99)
 
 
 def labelled(values, first=0):
@@ -153,8 +155,28 @@ def test_each_subjects_partition_is_that_of_its_own_rdm(rng):
     assert ((table["lower"] < table["variance"]) & (table["variance"] < table["upper"])).all()
 
 
+def test_one_subjects_tests_allow_for_noise_that_follows_the_order_of_trials(monkeypatch):
+    def rejected():
+        studies = (Simulation(np.random.default_rng(seed), 24, 1, 0, QUICK) for seed in range(40))
+        return np.mean([[p[0] <= 0.05 for *_, p in each.trial_order()] for each in studies], axis=0)
+
+    assert (rejected() <= 0.1).all()
+    monkeypatch.setattr(Runs, "noise_rdm", lambda runs: 0 * runs.crossnobis())
+    assert (rejected() > 0.1).all()
+
+
+def test_a_lone_subject_against_a_group_has_a_wider_error_along_its_noise(rng):
+    study = Simulation(rng, N, 4, 0, QUICK)
+    group, model = study.blocked(0), pdist(np.arange(N)[:, None] % 4, "hamming")
+    lone = replace(study.blocked(0).take([0]), names=("patient",))
+    widened, plain = (
+        compared(one, group, [model])[0]["se"].iloc[0] for one in (lone, replace(lone, noise=None))
+    )
+    assert widened > 1.2 * plain
+
+
 def test_the_calibration_covers_every_new_test():
     table = calibrate(3, 12, [6], 0.5, Sampling("pearson", permutations=39), tests="analyses")
-    assert table["test"].nunique() == 10
+    assert table["test"].nunique() == 14
     rejections = table.groupby("truth")["rejections"].sum()
     assert rejections["effect"] > rejections["no effect"]

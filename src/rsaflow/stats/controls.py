@@ -2,7 +2,8 @@
 
 The permutation test relabels the stimuli of what the controls leave of a model, and takes the
 controls out again (double semi-partialling; Dekker, Krackhardt and Snijders, 2007). Permuting the
-target or the model itself would also break its relation to the controls.
+target or the model itself would also break its relation to the controls. What is left of the two
+may still vary most on the same stimuli, so the null is widened by as much as the data show of that.
 """
 
 from __future__ import annotations
@@ -20,7 +21,12 @@ from numpy.typing import NDArray
 from rsaflow.core.errors import InputError, listed
 from rsaflow.core.progress import track
 from rsaflow.core.rdms import Floats, RDMs
-from rsaflow.stats.design_effects import design_scores, refuse_resemblance, widening
+from rsaflow.stats.design_effects import (
+    design_scores,
+    refuse_resemblance,
+    widening,
+    widening_by_stimuli,
+)
 from rsaflow.stats.draws import Integers
 from rsaflow.stats.evidence import Sampling
 from rsaflow.stats.measure_base import permuted_products
@@ -69,9 +75,26 @@ def _curves(controls: Floats, explained: Floats, pairs: NDArray[np.bool_]) -> Fl
         basis = _basis(values, pairs)
         values = np.vstack([values, _units(explained, pairs, False) @ basis.T @ basis])
     ranks = _units(values, pairs, True) * np.sqrt(pairs.sum())
-    return _units(
-        np.vstack([values, *(ranks**power for power in range(1, DEGREE + 1))]), pairs, False
-    )
+    powers = (ranks**power for power in range(1, DEGREE + 1))
+    terms = _units(np.vstack([values, *powers]), pairs, False)
+    basis, expected = _basis(terms, pairs), np.zeros((1, len(pairs)))
+    expected[0, pairs] = _expected_ranks(explained[0, pairs], basis[:, pairs])
+    return np.vstack([terms, _units(expected, pairs, False)])
+
+
+def _expected_ranks(model: Floats, basis: Floats) -> Floats:
+    """Each pair's mean rank, given what the basis predicts of it and the residuals of all pairs.
+
+    Ranks follow the gaps and clusters among the values, which no polynomial does. A model and a
+    target that are both close to a control have the same ones.
+    """
+    if len(model) < 2:
+        return model
+    fitted = model @ basis.T @ basis
+    levels = np.quantile(fitted, np.linspace(0, 1, 257))
+    residuals = np.quantile(model - fitted, (np.arange(16) + 0.5) / 16)
+    ranks = np.searchsorted(np.sort(model), levels[:, None] + residuals).mean(axis=1)
+    return np.interp(fitted, levels, ranks)
 
 
 def partial_scores(measure: str, rdms: Floats, models: Floats, controls: Floats) -> Floats:
@@ -156,7 +179,7 @@ class _Controlled:
     def __init__(
         self, target: RDMs, model: Floats, controls: Floats, ranked: bool, curved: bool = False
     ) -> None:
-        self.target, self.blocks = target, []
+        self.target, self.has_controls, self.blocks = target, bool(len(controls)), []
         for rows in rows_by_missing_pairs(target.values):
             pairs = np.isfinite(target.values[rows[0]] + model + controls.sum(axis=0))
             x, y = (_units(each, pairs, ranked) for each in (model[None], target.values[rows]))
@@ -199,8 +222,14 @@ class _Controlled:
 
         terms = np.sum([np.prod(block.directions, axis=0) for block in self.blocks], axis=0)
         n, least = len(self.target.stimuli), chance_of_keeping(terms[None])
+        wider = self.widening
+        if self.has_controls:
+            pooled = np.sum([block.directions[1] for block in self.blocks], axis=0)
+            present = np.any([block.pairs for block in self.blocks], axis=0).mean()
+            # Noise that follows the order of trials raises both factors, and must count once.
+            wider = np.maximum(wider, widening_by_stimuli(self.contrast, pooled, present))
         return permutation_test(
-            null, n, sampling.permutations, sampling.seed, widening=self.widening, least_p=least
+            null, n, sampling.permutations, sampling.seed, widening=wider, least_p=least
         )
 
 

@@ -23,6 +23,8 @@ with deferred():
 
 # Two-sided and corrected for the models: beyond this, a design's RDM resembles a model.
 RESEMBLANCE_LEVEL = 0.01
+# With fewer stimuli, the variance over them is too uncertain to widen a test by.
+FEWEST_TO_WIDEN = 12
 # Subjects are taken together, up to this many pairs in all.
 BATCH_VALUES = 2**16
 
@@ -106,6 +108,39 @@ def widening(target: RDMs, models: Floats, measure: str) -> Floats:
     parts = _parts_of(pooled)
     variance = np.array([_permutation_variance(each, parts) for each in weights])
     return np.sqrt(1 + np.divide(excess.clip(0), variance, out=0 * excess, where=variance > 0))
+
+
+def widening_by_stimuli(model: Floats, target: Floats, present: float) -> float:
+    """As `widening`, for two centred RDMs whose products vary with the stimulus more than they do
+    once permuted. That is so for the residuals of two noisy copies of one geometry.
+
+    It sets the unbiased variance of a sum over pairs against the variance over all orders.
+
+    present: the share of pairs that the two have. The others are 0.
+    """
+    n = stimulus_count(len(model))
+    # Without the model's own effect, whose products would count as error.
+    target = target - model * (model @ target) / max(model @ model, np.finfo(float).tiny)
+    terms, permuted = model * target, _permutation_variance(model, _parts_of(target)) / present
+    if n < FEWEST_TO_WIDEN or not permuted > 0:
+        return 1.0
+    rows = square(terms).sum(axis=1)
+    variance = (rows @ rows - terms @ terms) * n * (n - 1) / ((n - 2) * (n - 3))
+    return float(np.sqrt(max(1, variance / permuted)))
+
+
+def difference_widening(a: RDMs, b: RDMs, models: Floats) -> Floats:
+    """`widening` for the difference between two targets' scores, from the noise of any that has a
+    single subject. Several subjects show their noise in how they differ."""
+    values, noise = np.zeros((2, 1, models.shape[1]))
+    for sign, target in ((1, a), (-1, b)):
+        units, factors = zip(*map(_unit, target.values), strict=True)
+        values += sign * np.mean(units, axis=0)
+        if len(target) == 1 and target.noise is not None:
+            noise += (factors[0] * target.noise) ** 2
+    if not noise.any():
+        return np.ones(len(models))
+    return widening(RDMs(values, ("",), a.stimuli, noise=np.sqrt(noise)), models, "pearson")
 
 
 def design_scores(target: RDMs, models: Floats, measure: str) -> Floats:

@@ -6,20 +6,27 @@ the subject's own weights, and over private noise features. Each study has new s
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from rsaflow.core.cross_run import Runs
+from rsaflow.core.distances import correlation
 from rsaflow.core.errors import InputError
 from rsaflow.core.rdms import Floats, RDMs
 from rsaflow.stats.controls import controlled_tables
 from rsaflow.stats.evidence import Sampling
 from rsaflow.stats.fitting import Fitter
+from rsaflow.stats.folds import covering_folds
 from rsaflow.stats.groups import slope_test, welch_test
 from rsaflow.stats.measures import measure_named
+from rsaflow.stats.partition import subject_partitions
 from rsaflow.stats.target_comparison import Comparison, scorers_of
 
 FEATURES, NOISE_FEATURES, FAMILIES = 3, 12, 4
+# Of simulated patterns. Stimuli of one block are shown together, and share half of their noise.
+CHANNELS, RUNS, BLOCKS = 40, 4, 4
 # A test, the kind of its models, and its p without and with an effect.
 Case = tuple[str, str, list[float]]
 
@@ -56,24 +63,78 @@ class Simulation:
     def controls(self) -> Iterator[Case]:
         """The model is the sum of the controls and another family. Under the null, the controls
         carry all of the signal. Features of two values stand for categories."""
-        ranked = measure_named(self.sampling.measure).ranked
-        tests = {"partial": {"ranked": ranked}, "regression": {"ranked": False, "regression": True}}
         for kind, families, k in (
             ("graded", self.families, 1),
             ("category", self._distances(np.sign(self.features)), 1),
             ("two-control", self.families, 2),
         ):
-            control, model = self.rdms(families[:k], "c"), self.rdms(families[None, : k + 1].sum(1))
             targets = [
                 self.target([*[1] * k, effect, 0, 0][:FAMILIES], families) for effect in (0, 0.15)
             ]
-            for test, options in tests.items():
-                rows = [
-                    controlled_tables(t, "", model, control, self.sampling, **options)[0]
-                    for t in targets
-                ]
-                yield f"{test}, permuted", kind, [row["p"][0] for row in rows]
-                yield f"{test}, t test", kind, [row["p_population"][0] for row in rows]
+            yield from self._controlled(kind, targets, families[: k + 1].sum(0), families[:k])
+
+    def _controlled(
+        self, kind: str, targets: list[RDMs], model: Floats, controls: Floats
+    ) -> Iterator[Case]:
+        ranked = measure_named(self.sampling.measure).ranked
+        tests = {"partial": {"ranked": ranked}, "regression": {"ranked": False, "regression": True}}
+        given = self.rdms(model[None]), self.rdms(controls, "c"), self.sampling
+        for test, options in tests.items():
+            rows = [controlled_tables(target, "", *given, **options)[0] for target in targets]
+            yield f"{test}, permuted", kind, [row["p"][0] for row in rows]
+            yield f"{test}, t test", kind, [row["p_population"][0] for row in rows]
+
+    def noisy_copies(self) -> Iterator[Case]:
+        """The model and the subjects are correlation distances between the control's patterns,
+        each with its own noise. The effect is a share of the model's noise in the subjects."""
+        noise = self.rng.normal(size=(self.n_subjects + 1, len(self.stimuli), CHANNELS))
+        axes = np.linalg.qr(np.c_[np.ones(CHANNELS), self.rng.normal(size=(CHANNELS, FEATURES))])
+        directions = self.features[0] / np.linalg.norm(self.features[0], axis=0)
+        patterns = 4 * directions.T @ axes.Q[:, 1:].T
+        model, subjects = correlation(patterns + noise[0]), patterns + noise[1:]
+        targets = [self.rdms(correlation(subjects + effect * noise[0])) for effect in (0, 0.15)]
+        yield from self._controlled("noisy-copy", targets, model, correlation(patterns[None]))
+
+    def blocked(self, effect: float) -> RDMs:
+        """Crossnobis RDMs of the first family, and of the blocks by this much."""
+        n, block = len(self.stimuli), np.arange(len(self.stimuli)) % BLOCKS
+        features, each = np.c_[0.3 * self.features[0].T, effect * np.eye(BLOCKS)[block]], []
+        for _ in range(self.n_subjects):
+            signal = (
+                features @ np.linalg.qr(self.rng.normal(size=(CHANNELS, features.shape[1]))).Q.T
+            )
+            noise = self.rng.normal(size=(n + BLOCKS, RUNS, CHANNELS))
+            values = 3 * signal[:, None] + noise[:n] + noise[n + block]
+            each.append(Runs(values, values, np.ones((n, RUNS), bool)))
+        found = self.rdms(np.array([runs.crossnobis() for runs in each]))
+        return replace(found, noise=np.array([runs.noise_rdm() for runs in each]))
+
+    def trial_order(self) -> Iterator[Case]:
+        """The model is the blocks in which the stimuli were shown, whose noise they share."""
+        block = np.arange(len(self.stimuli)) % BLOCKS
+        model, targets = self._distances(np.eye(BLOCKS)[:, block]), [*map(self.blocked, (0, 0.5))]
+        yield from self._controlled("blocked", targets, model, self.families[:1])
+        scorers = partial(
+            scorers_of, fixed=self.rdms(model[None]), fitters={}, sampling=self.sampling
+        )
+        comparison, other = (
+            Comparison(dict.fromkeys("abc", scorers), self.sampling, False, False),
+            self.blocked(0),
+        )
+        pairs = (
+            comparison.pair(("a", key), other, of, True)
+            for key, of in zip("bc", targets, strict=True)
+        )
+        yield "paired targets", "blocked", [pair.test(np.ones((1, 1)))[0].p[0] for pair in pairs]
+
+    def partition(self) -> Iterator[Case]:
+        """The second of two families has a part of its own, if its interval lies above 0."""
+        folds = covering_folds(len(self.stimuli), seed=self.sampling.seed)
+        models = {str(k): self.rdms(self._distances(self.features[k, :, None])) for k in (0, 1)}
+        targets = (self.target([1, effect, 0, 0]) for effect in (0, 1))
+        tables = (subject_partitions(target, models, folds)[0] for target in targets)
+        lower = (t.set_index(["part", "models"]).loc[("unique", "1"), "lower"] for t in tables)
+        yield "unique variance", "fitted", [float(not bound > 0) for bound in lower]
 
     def groups(self) -> Iterator[Case]:
         """A third of the subjects form a group whose scores vary about twice as much. For a
@@ -98,10 +159,16 @@ class Simulation:
         fitted = partial(scorers_of, fixed=None, fitters={"fit": fitter}, sampling=sampling)
         first = self.target([1, 0.5, 0.5, 0])
 
-        def tests(scorers: partial, paired: bool, relative: bool = False, **other: float) -> Floats:
+        def tests(
+            scorers: partial,
+            paired: bool,
+            group: bool = False,
+            relative: bool = False,
+            **other: float,
+        ) -> Floats:
             """(2, n_contrasts): of the first model, and of the interaction if there are two."""
             comparison = Comparison(
-                {"a": scorers, "b": scorers, "c": scorers}, sampling, False, relative
+                {"a": scorers, "b": scorers, "c": scorers}, sampling, group, relative
             )
             weights = np.array([[1.0, 1], [0, -1]]) if scorers is fixed else np.ones((1, 1))
             seconds = {k: self.target([w, 0.5, 0, 0.5], **other) for k, w in (("b", 1), ("c", 0.5))}  # type: ignore[arg-type]
@@ -113,11 +180,15 @@ class Simulation:
         yield "interaction", "fixed", list(interaction)
         yield "paired targets", "fitted", list(tests(fitted, True)[:, 0])
         if n > 1:
+            difference, interaction = tests(fixed, True, group=True).T
+            yield "paired mean RDMs", "fixed", list(difference)
+            yield "interaction of mean RDMs", "fixed", list(interaction)
+            yield "unpaired mean RDMs", "fixed", list(tests(fixed, False, group=True)[:, 0])
             yield "unpaired targets", "fixed", list(tests(fixed, False, n=max(2, n // 2))[:, 0])
             # The second region is noisier. Too low a ceiling is refused, which rejects nothing.
             relative = [np.nan, np.nan]
             with suppress(InputError):
-                relative = list(tests(fixed, True, True, noise=1.7)[:, 0])
+                relative = list(tests(fixed, True, relative=True, noise=1.7)[:, 0])
             yield "relative to ceiling", "fixed", relative
 
     def p_values(self) -> Iterator[Case]:
@@ -125,3 +196,6 @@ class Simulation:
         if self.n_subjects >= 6:
             yield from self.groups()
         yield from self.regions()
+        yield from self.noisy_copies()
+        yield from self.trial_order()
+        yield from self.partition()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -15,6 +16,7 @@ from rsaflow.core.progress import track
 from rsaflow.core.rdms import Floats, RDMs, mean_of_present
 from rsaflow.core.references import subject_key
 from rsaflow.stats.ceiling import LowerBound
+from rsaflow.stats.design_effects import difference_widening
 from rsaflow.stats.evaluation import Fits
 from rsaflow.stats.evidence import Sampling, resample
 from rsaflow.stats.groups import by_subject, t_test, welch_test
@@ -103,12 +105,16 @@ def _relative(side: Side, target: RDMs, name: str, sampling: Sampling) -> Side:
 
 @dataclass(frozen=True)
 class TargetPair:
-    """Two targets' scores on the stimuli and pairs that both have. paired: row by row."""
+    """Two targets' scores on the stimuli and pairs that both have. paired: row by row.
+
+    widening: gives the factors on the errors of (n_models, k) weighted sums of the models.
+    """
 
     a: Side
     b: Side
     paired: bool
     sampling: Sampling
+    widening: Callable[[Floats], Floats]
 
     def test(self, weights: Floats) -> tuple[Contrasts, Floats]:
         """Of the first target minus the second, for (n_models, k) weighted sums of the models.
@@ -132,15 +138,16 @@ class TargetPair:
             found = interval_and_test(estimate, estimate + moves)
             df = np.full(len(estimate), np.inf)
             return Contrasts(estimate, found["se"], df, found["p"], found["p"]), np.nan * df
+        wider = self.widening(weights)
         if self.paired:
-            twice = self._pair_variance(weights)
-            return two_factor_test(a - b, a_changes - b_changes, twice), over_subjects
+            changes, twice = a_changes - b_changes, self._pair_variance(weights)
+            return two_factor_test(a - b, changes, twice, widening=wider), over_subjects
         # The groups' own variances already hold their subjects' interaction with the stimuli.
         of_stimuli = (n - 1) * np.nanvar(moves, axis=0)
         for changes in (a_changes, b_changes):
             centred = np.nan_to_num(changes - mean_of_present(changes))
             of_stimuli -= (n - 1) * centred.var(axis=1).mean(axis=0) / max(centred.shape[1] - 1, 1)
-        return welch_test(a, b, of_stimuli.clip(0), n - 1), over_subjects
+        return welch_test(a, b, of_stimuli.clip(0) * wider**2, n - 1), over_subjects
 
     def _pair_variance(self, weights: Floats) -> Floats | None:
         if not (self.a.scorers and self.b.scorers):
@@ -222,7 +229,19 @@ class Comparison:
             sides = self._side(names[0], a, pairs), self._side(names[1], b, pairs)
         else:
             sides = self._against(names[0], a, b), self._against(names[1], b, a)
-        return TargetPair(*sides, paired, self.sampling)
+        return TargetPair(*sides, paired, self.sampling, partial(self._widening, names, a, b))
+
+    def _widening(self, names: tuple[str, str], a: RDMs, b: RDMs, weights: Floats) -> Floats:
+        """For one subject, leaving stimuli out understates noise that follows the trials' order."""
+        for name, target in zip(names, (a, b), strict=True):
+            if len(target) == 1 and target.noise is not None and weights.size:
+                scorers = self.scorers[name](target)
+                scaled = np.array([s.metric.for_pooling(rdm) for s in scorers for rdm in s.rdms])
+                shared = np.isfinite(a.mean() + b.mean())
+                # A model's missing pairs must not spread to the sums that give it no weight.
+                sums = [np.where(shared, w[w != 0] @ scaled[w != 0], np.nan) for w in weights.T]
+                return difference_widening(a, b, np.array(sums))
+        return np.ones(weights.shape[1])
 
 
 def _tested(pair: TargetPair, weights: Floats, **labels: object) -> pd.DataFrame:

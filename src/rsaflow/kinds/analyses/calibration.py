@@ -35,8 +35,8 @@ class Calibration(Analysis):
     """How much subjects differ: the standard deviation of the log weight they give a model."""
 
     tests: Literal["sets", "analyses", "predictions"] = "sets"
-    """Those of a set's tables; those of `partial`, `regression`, `subject_effect` and
-    `target_comparison`; or those of `encoding` and `mixed`."""
+    """Those of a set's tables; those of `partial`, `regression`, `subject_effect`,
+    `target_comparison` and `variance_partition` per subject; or those of `encoding` and `mixed`."""
 
     def needs(self, study: Study) -> dict[str, Any]:
         settings = study.spec.inference.model_dump(exclude={"split"})
@@ -64,7 +64,8 @@ class Calibration(Analysis):
             "sets": "an unrelated family, the two equal families against each other, and a second "
             "group's pooled RDM against the noise ceiling's lower bound",
             "analyses": "a control that carries all of the signal, groups and a covariate that "
-            "change only the scores' variance, and two regions that weigh the models alike",
+            "change only the scores' variance, two regions that weigh the models alike, a model of "
+            "the blocks that share their noise, and a model with no variance of its own",
             "predictions": "unrelated features, and two sets that see the properties equally well",
         }
         data = (

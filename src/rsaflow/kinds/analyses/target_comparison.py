@@ -139,6 +139,11 @@ class TargetComparison(SubjectAnalysis):
         unpaired = counted(table["subjects_unpaired"].max(), "subject")
         finding = f"The paired test leaves out {unpaired} whom only one of two targets has."
         findings = [finding] * bool(table["subjects_unpaired"].any())
+        if self.scale == "score_group" and (apart["subjects_a"] != apart["subjects_b"]).any():
+            findings.append(
+                "The groups differ in size, and the mean RDM of more subjects is less noisy and so "
+                "scores higher. `scale: score` has no such bias."
+            )
         pairs = table["model"] + " (" + table["target_a"] + " against " + table["target_b"] + ")"
         pairs = pairs if len(names) > 2 else table["model"]
         if len(here := pairs[(table["p_subjects"] * len(table) < LEVEL) & ~(table["q"] < LEVEL)]):
