@@ -56,6 +56,29 @@ def test_every_layout_gives_the_rdm_of_the_mean_betas(lab):
         assert reliability == pytest.approx(spearmanr(rdm_of(odd), rdm_of(~odd)).statistic)
 
 
+def test_zeros_are_dropped_unless_they_are_asked_for(lab):
+    betas, order, _ = write_trials(lab)
+    betas[0], betas[1, 0, :, :6], betas[2, 0, 0] = 0, 0, np.nan
+    lab.image("betas.nii", betas)
+    voxels = betas.reshape(120, -1)
+    finite, whole = np.isfinite(voxels).all(axis=1), np.nan_to_num(voxels).all(axis=1)
+    for keep, used in ((False, whole), (True, finite)):
+        means = [voxels[used][:, order == i].mean(axis=1) for i in range(6)]
+        target = {"betas": "betas.nii", "distance": "correlation", "keep_zeros": keep}
+        np.testing.assert_allclose(lab.rdm(**target), pdist(means, "correlation"), atol=1e-6)
+        assert ("only zeros in a run were kept" in lab.account(lab.study(**target)).text) == keep
+    with pytest.raises(InputError, match="need t values"):
+        lab.study(betas="betas.nii", keep_zeros=True, patterns="t")
+
+
+def test_kept_zeros_only_dilute_crossnobis(lab):
+    betas, *_ = write_trials(lab)
+    betas[0] = 0
+    lab.image("betas.nii", betas)
+    kept = lab.rdm(betas="betas.nii", keep_zeros=True)
+    np.testing.assert_allclose(kept * 120, lab.rdm(betas="betas.nii") * 100)
+
+
 def test_crossnobis_averages_zero_on_correlated_noise(lab):
     for subject in range(30):
         write_trials(lab, signal=0, name=f"{subject}/betas.nii", shared_noise=1)

@@ -284,11 +284,11 @@ def test_an_atlas_takes_one_job_a_stage_and_a_region_can_be_a_model(atlas):
 def test_the_bundled_study_of_two_regions(tmp_path, monkeypatch, public_data):
     monkeypatch.chdir(tmp_path)
     study, folder = load_study(HOME / "studies/connolly2012.yaml"), public_data / "ak6/data"
-    scores = (
-        value(study, study.analysis("regions", "subjects.tsv"))
-        .set_index(["target", "model", "subject"])["score"]
-        .sort_index()
+    tables = (
+        study.set_table("all", target, "subject_scores") for target in study.targets_of("all")
     )
+    scores = pd.concat(value(study, table) for table in tables)
+    scores = scores.set_index(["target", "model", "subject"])["score"].sort_index()
 
     def volume(name):
         return nib.as_closest_canonical(nib.load(folder / f"s01/{name}.nii.gz")).get_fdata()
@@ -300,7 +300,9 @@ def test_the_bundled_study_of_two_regions(tmp_path, monkeypatch, public_data):
     maps = volume("glm_T_stats_odd") + volume("glm_T_stats_even")
     for region, with_empty_voxels in {"VT": 0.8343, "EV": 0.1991}.items():
         patterns = maps[volume(f"{region.lower()}_mask") > 0]
-        assert score(patterns) == pytest.approx(with_empty_voxels, abs=1e-4)
+        kept = scores[f"{region}_with_zeros", "behaviour", "s01"]
+        assert kept == pytest.approx(score(patterns))
+        assert kept == pytest.approx(with_empty_voxels, abs=5e-5)
         # A few voxels of each mask lie outside the brain and hold zeros. Those are dropped.
         expected = score(patterns[patterns.any(axis=1)])
         assert scores[region, "behaviour", "s01"] == pytest.approx(expected)

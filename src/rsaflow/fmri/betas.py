@@ -83,6 +83,7 @@ class BetaFiles:
     table: Files | None
     mask: Files | None
     ignore: Sequence[str] = ()
+    keep_zeros: bool = False
 
     def listing(self, ids: Sequence[str]) -> tuple[Trials, list[Path]]:
         """The trials, and the files that hold their betas in that order."""

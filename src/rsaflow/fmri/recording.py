@@ -40,7 +40,7 @@ class Recording(ABC):
     """Throughout, `kept` holds positions in `place.voxels`.
 
     runs: each run's design, as `Sums` without data.
-    usable: the positions of the voxels that vary and are finite in every run.
+    usable: the positions of the voxels that vary and are finite in every run, and of kept zeros.
     empty_runs: left out, because they hold nothing but zeros.
     """
 
@@ -136,7 +136,13 @@ class TrialRecording(Recording):
 
     @np.errstate(invalid="ignore")
     def __init__(
-        self, session: Session, ids: Sequence[str], place: Place, trials: Trials, betas: Floats
+        self,
+        session: Session,
+        ids: Sequence[str],
+        place: Place,
+        trials: Trials,
+        betas: Floats,
+        keep_zeros: bool = False,
     ) -> None:
         self.session, self.ids, self.place = session, tuple(ids), place
         # Voxel by voxel, since each region or sphere takes a few voxels from all trials.
@@ -156,7 +162,9 @@ class TrialRecording(Recording):
         # Programs write zeros where a run had no data. A run's only beta may be any other value.
         alone = np.array([len(rows) == 1 for rows in self._rows.values()])[:, None]
         sound = np.isfinite(high - low) & np.where(alone, low != 0, high > low)
-        self.usable = np.flatnonzero(sound.all(axis=0) & (high.max(axis=0) > low.min(axis=0)))
+        zeros = keep_zeros & (low == 0) & (high == 0)
+        varies = (high.max(axis=0) > low.min(axis=0)) | zeros.all(axis=0)
+        self.usable = np.flatnonzero((sound | zeros).all(axis=0) & varies)
 
     def _design(self, rows: Voxels) -> Sums:
         stimuli = self._stimuli[rows]

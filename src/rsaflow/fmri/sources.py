@@ -87,7 +87,7 @@ class BetaSource(BetaFiles):
         voxels = _mask(self, grid := self.grid(paths), settings)
         betas, mean = self.values(trials, paths, grid, voxels)
         place = Place(grid, voxels, mean, str(self.betas))
-        return TrialRecording(self.session, ids, place, trials, betas)
+        return TrialRecording(self.session, ids, place, trials, betas, self.keep_zeros)
 
 
 Source = BoldSource | BetaSource

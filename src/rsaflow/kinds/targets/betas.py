@@ -40,11 +40,19 @@ class Betas(RegionTarget):
     `*` matches any text."""
     patterns: Literal["t", "beta"] = "beta"
     """Each stimulus's mean beta, or its t value against the scatter of trials."""
+    keep_zeros: bool = False
+    """Keep the mask's voxels that hold only zeros in a run, to compare with a program that does."""
 
     @model_validator(mode="after")
-    def _names_its_trials(self) -> Self:
+    def _keys_go_together(self) -> Self:
         if not self.trials and "{stimulus}" not in self.betas:
             raise ValueError("Give `trials`, or put {stimulus} in the path of `betas`")
+        if self.keep_zeros and not self.mask:
+            raise ValueError("`keep_zeros` keeps voxels of a `mask`. Add that")
+        if self.keep_zeros and (self.select or self.patterns == "t"):
+            raise ValueError(
+                "`select` and `patterns: t` need t values, so they cannot go with `keep_zeros`"
+            )
         return self
 
     def all_sessions(self, study: Study) -> list[Session]:
@@ -60,6 +68,7 @@ class Betas(RegionTarget):
             "betas": session.fill(study.files(self.betas)),
             "table": self.trials and session.fill(study.files(self.trials)),
             "ignore": [*self.ignore_trials, *self.no_stimuli(study)],
+            "keep_zeros": self.keep_zeros,
         }
         return Call(BetaSource, own | self.session_and_mask(study, session))
 
@@ -70,5 +79,6 @@ class Betas(RegionTarget):
 
     def methods(self, *, stimuli: pd.DataFrame, files: list[BetaFiles], **tables: Any) -> Account:
         first = betas_methods([session.listing(list(stimuli.index))[0] for session in files])
+        first += " Voxels of the mask that held only zeros in a run were kept." * self.keep_zeros
         source = "the scatter of repeats outside the run that it weighted"
         return self.methods_after(first, source, **tables)
