@@ -11,7 +11,7 @@ targets:
   IT: {kind: rdms, files: "it/{subject}.csv", basis: simulated}
   V4: {kind: patterns, files: "v4/{subject}.csv", basis: simulated}
   EEG: {kind: epochs, files: "eeg/{subject}.npy", trials: trials.tsv, times: times.txt, basis: simulated}
-  brain: {kind: betas, betas: "betas/{subject}.nii", trials: trials.tsv, mask: brain.nii, searchlight: {radius: 5}, basis: simulated}
+  brain: {kind: betas, betas: "betas/{subject}.nii", trials: trials.tsv, mask: brain.nii, searchlight: {radius: 6}, basis: simulated}
   region:
     kind: bold
     bids: data:simulated-fmri
@@ -23,17 +23,17 @@ targets:
     basis: simulated
 
 models:
-  net: {kind: features, files: "net/{part}.csv", title: Net}
+  net: {kind: features, files: "net/{part}.csv", title: Net, basis: simulated}
   shape: {kind: silhouette, title: Shape}
   categories: {kind: labels, columns: [category], title: Categories}
-  words: {kind: labels, files: words.csv, title: Words}
+  words: {kind: labels, files: words.csv, title: Words, basis: model-labelled}
   mix: {kind: reweighted, of: [categories, words], title: Mix, weight_bootstraps: 100}
 
 sets:
   all: {models: [net, shape, categories, mix], targets: [EVC, IT, V4]}
   papers: {models: [net, shape, categories, mix], targets: IT, inference: {procedure: papers}}
   timed: {models: [net], targets: EEG}
-  mapped: {models: [categories], targets: brain}
+  mapped: {models: [shape, categories], targets: brain}
 
 analyses:
   beyond: {kind: partial, target: IT, models: [net], controls: [shape]}
@@ -49,17 +49,17 @@ analyses:
   accuracy: {kind: categorisation, tasks: {animacy: [{animate: 1}, {animate: 0}]}, models: [net, shape], permutations: 99}
   link: {kind: resemblance, categorisation: accuracy, task: animacy, targets: IT, models: [net, shape]}
   both_ways: {kind: procedure_agreement, sets: [all, papers]}
-  rates: {kind: calibration, simulations: 20, stimuli: 16, subjects: [4]}
-  sizes:
+  calibration: {kind: calibration, simulations: 20, stimuli: 16, subjects: [4, 12]}
+  recognition:
     kind: recognition
     basis: simulated
     natural: scenes
     tasks:
-      objects: {images: objects, class_counts: [4], runs: 4, train_images: 4, test_images: 6, learning: [within, between]}
+      objects: {images: objects, class_counts: [2, 6], runs: 5, train_images: 3, test_images: 6, learning: [within, between]}
     models: [stable]
     vigilance: [0.8]
-    patch_sizes: [4, 8]
-    intermediate_sizes: [8]
+    patch_sizes: [2, 4, 8]
+    intermediate_sizes: [4]
     height: 64
 
 # A figure's name is its section of the gallery, and then its panel.
@@ -87,9 +87,9 @@ figures:
   Controls and groups-variance_partition: {width: 4.5, panels: [{kind: variance_partition, analysis: shared}]}
   Weights and labels-weights: {width: 4.5, panels: [{kind: weights, model: mix, target: IT}]}
   Weights and labels-label_weights: {width: 4.5, panels: [{kind: label_weights, model: mix, target: IT}]}
-  Weights and labels-single_dimensions: {panels: [{kind: single_dimensions, analysis: singly, target: IT}]}
-  Weights and labels-dimension_words: {panels: [{kind: dimension_words, analysis: singly, target: IT}]}
-  Categories-cluster_predictors: {panels: [{kind: cluster_predictors, analysis: grouping}]}
+  Weights and labels-single_dimensions: {width: 6, panels: [{kind: single_dimensions, analysis: singly, target: IT}]}
+  Weights and labels-dimension_words: {width: 4.5, panels: [{kind: dimension_words, analysis: singly, target: IT}]}
+  Categories-cluster_predictors: {width: 6, panels: [{kind: cluster_predictors, analysis: grouping}]}
   Categories-cluster_fits: {panels: [{kind: cluster_fits, analysis: grouping}]}
   Categories-cluster_strengths: {panels: [{kind: cluster_strengths, analysis: grouping}]}
   Categories-categoricality: {width: 4.5, panels: [{kind: categoricality, analysis: index}]}
@@ -98,15 +98,15 @@ figures:
   Quality of fMRI-roi: {panels: [{kind: roi, target: region}]}
   Quality of fMRI-design_matrix: {panels: [{kind: design_matrix, target: region}]}
   Quality of fMRI-reliability: {width: 4.5, panels: [{kind: reliability, target: region}]}
-  Quality of fMRI-run_quality: {panels: [{kind: run_quality, target: region}]}
-  Tests and claims-calibration: {panels: [{kind: calibration, analysis: rates, show: power}]}
+  Quality of fMRI-run_quality: {width: 5, panels: [{kind: run_quality, target: region}]}
+  Tests and claims-calibration: {panels: [{kind: calibration, analysis: calibration, show: power}]}
   Tests and claims-procedure_agreement: {panels: [{kind: procedure_agreement, analysis: both_ways}]}
-  Tests and claims-claim_variants: {panels: [{kind: claim_variants}]}
-  Recognition-recognition_views: {panels: [{kind: recognition_views, analysis: sizes, task: objects, outlines: [4, 8]}]}
-  Recognition-recognition_patches: {panels: [{kind: recognition_patches, analysis: sizes, task: objects, model: stable}]}
-  Recognition-recognition_sizes: {panels: [{kind: recognition_sizes, analysis: sizes, task: objects, model: stable}]}
-  Recognition-recognition_learning: {width: 4.5, panels: [{kind: recognition_learning, analysis: sizes, task: objects, model: stable}]}
-  Recognition-recognition_intermediate: {width: 4.5, panels: [{kind: recognition_intermediate, analysis: sizes, task: objects, model: stable, classes: 4}]}
-  Recognition-recognition_prototypes: {panels: [{kind: recognition_prototypes, analysis: sizes, task: objects}]}
-  Recognition-recognition_selectivity: {width: 4.5, panels: [{kind: recognition_selectivity, analysis: sizes, model: stable}]}
-  Recognition-recognition_rdms: {width: 4.5, panels: [{kind: recognition_rdms, analysis: sizes, task: objects, model: stable}]}
+  Tests and claims-claim_variants: {width: 5, panels: [{kind: claim_variants}]}
+  Recognition-recognition_views: {panels: [{kind: recognition_views, analysis: recognition, task: objects, outlines: [4, 8]}]}
+  Recognition-recognition_patches: {width: 4.5, panels: [{kind: recognition_patches, analysis: recognition, task: objects, model: stable}]}
+  Recognition-recognition_sizes: {panels: [{kind: recognition_sizes, analysis: recognition, task: objects, model: stable}]}
+  Recognition-recognition_learning: {width: 4.5, panels: [{kind: recognition_learning, analysis: recognition, task: objects, model: stable}]}
+  Recognition-recognition_intermediate: {width: 4.5, panels: [{kind: recognition_intermediate, analysis: recognition, task: objects, model: stable, classes: 6}]}
+  Recognition-recognition_prototypes: {width: 6, panels: [{kind: recognition_prototypes, analysis: recognition, task: objects}]}
+  Recognition-recognition_selectivity: {width: 4.5, panels: [{kind: recognition_selectivity, analysis: recognition, model: stable}]}
+  Recognition-recognition_rdms: {width: 6, panels: [{kind: recognition_rdms, analysis: recognition, task: objects, model: stable}]}

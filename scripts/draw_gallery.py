@@ -25,7 +25,18 @@ CLAIMS = """\
   basis: simulated
   values: {q: {table: model_fit, where: {set: all, target: IT, model: categories}, column: q}}
   test: q < 0.05
-  variants: [{name: in V4, replace: {IT: V4}}, {name: by shape, replace: {categories: shape}}]
+  variants: &regions [{name: in V4, replace: {IT: V4}}, {name: in EVC, replace: {IT: EVC}}]
+- claim: Categories explain IT better than shape.
+  published: they do
+  basis: simulated
+  values:
+    gap: &gap
+      table: model_comparison
+      where: {set: all, target: IT, model_a: shape, model_b: categories}
+      column: difference
+    q: {<<: *gap, column: q}
+  test: gap < 0 and q < 0.05
+  variants: *regions
 """
 OPENING = """\
 # Gallery
@@ -63,7 +74,7 @@ def page() -> str:
 
 def run(folder: Path, study: dict[str, Any], worker: Any) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    import_module("example_inputs").Inputs(folder, study).write()
+    import_module("example_inputs").Inputs(folder, study, head=True).write()
     (folder / "config.yaml").write_text(json.dumps(study), encoding="utf-8")
     (folder / "claims.yaml").write_text(CLAIMS, encoding="utf-8")
     worker.snakemake(folder.resolve())

@@ -13,6 +13,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 import rsatoolbox
+from PIL import Image
 from scipy.io import savemat
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import gamma
@@ -26,7 +27,18 @@ SUBJECTS = [f"{number:02}" for number in range(1, 9)]
 SCANNED = SUBJECTS[:2]
 FIELDS = {"session": "12", "run": "1234", "part": [f"stage{n}" for n in "1234"]}
 TIMES = np.arange(-5, 26) / 50
-GRID, VOLUMES = (8, 8, 6), 2 * N + 14
+GRID, HEAD, VOLUMES = (8, 8, 6), (18, 23, 15), 2 * N + 14
+# Model-labelled.
+WORDS = {
+    "round": "apple cherries grapes clock panda bear",
+    "furry": "cat dog bear panda rabbit monkey horse cow giraffe",
+    "human": " ".join([*IDS[:6], *IDS[12:18]]),
+    "legs": " ".join([*IDS[12:23], "chair"]),
+    "eyes": " ".join([*IDS[:12], *IDS[18:24]]),
+    "green": "pear tree fir cactus bottle",
+    "edible": "apple pear banana cherries grapes carrot mushroom fish",
+    "metal": "car key hammer lamp",
+}
 AFFINE = np.diag([3.0, 3, 3, 1])
 
 
@@ -110,7 +122,9 @@ def stand_in_data(folder):
 class Inputs:
     """Each target and model mixes two planted geometries, of the pixels and of the categories."""
 
-    def __init__(self, folder, study):
+    def __init__(self, folder, study, head=False):
+        """head: betas fill a volume in the shape of a head, and not a small box."""
+        self.head = head
         self.folder, self.study, self.rng = Path(folder), study, np.random.default_rng(0)
 
     def paths(self, pattern, subjects=SUBJECTS):
@@ -299,6 +313,8 @@ class Inputs:
 
     def _betas(self, entry, depth):
         self._trials(entry)
+        if self.head:
+            return self._head(entry)
         self._masks(entry, SUBJECTS)
         for _, path in self.paths(entry["betas"]):
             values = self.rng.normal(size=(*GRID, 4 * N))
@@ -308,6 +324,18 @@ class Inputs:
                     file["betasmd"] = values
             else:
                 self._volume(path, values)
+        return None
+
+    def _head(self, entry):
+        x, y, z = np.meshgrid(*(np.linspace(-1.05, 1.05, n) for n in HEAD), indexing="ij")
+        early = np.exp(-((x / 0.35) ** 2 + ((y + 0.7) / 0.25) ** 2 + (z / 0.35) ** 2))
+        late = np.exp(-(((abs(x) - 0.55) / 0.2) ** 2 + (y / 0.35) ** 2 + ((z + 0.3) / 0.25) ** 2))
+        self._volume(self.folder / entry["mask"], x**2 + y**2 + z**2 < 1)
+        for _, path in self.paths(entry["betas"]):
+            values = self.rng.normal(size=(x.size, 4 * N))
+            for depth, strength in enumerate((early, late)):
+                values += strength.reshape(-1, 1) * self.responses(depth, x.size, 0, 4).T
+            self._volume(path, values.reshape(*HEAD, -1))
 
     def _series(self, path, responses, onsets):
         """responses: (n_stimuli, n_voxels). onsets: each stimulus's, in seconds."""
@@ -394,11 +422,9 @@ class Inputs:
         self.table(entry["files"], chosen)
 
     def _labels(self, entry, depth):
-        signs = features()["IT"] @ np.random.default_rng(1).normal(
-            size=(features()["IT"].shape[1], 8)
-        )
-        words = ["round", "furry", "shiny", "legs", "eyes", "green", "long", "nice"]
-        sheet = pd.DataFrame(1 * (signs > 0.3), pd.Index(IDS, name="stimulus"), words)
+        true_of = WORDS | dict.fromkeys(entry.get("exclude", []), "cat cup tree")
+        ticked = {word: np.isin(IDS, names.split()) for word, names in true_of.items()}
+        sheet = pd.DataFrame(ticked, pd.Index(IDS, name="stimulus"), dtype=int)
         if "files" in entry:
             self.table(entry["files"], sheet, index=True)
         rows = sheet.rename_axis(columns="description").stack().rename("ticked").reset_index()
@@ -425,7 +451,7 @@ class Inputs:
             is_table, views = source.endswith(".csv"), ["front", "side", "half"]
             rows = [
                 (f"{Path(source).stem}/{name}/{n}.png", name, views[n % 3])
-                for name in IDS[first::4]
+                for name in [*IDS[6:12], *IDS[18:]][first::3]
                 for n in range(36)
             ]
             for file, name, _ in rows:
@@ -433,7 +459,9 @@ class Inputs:
                 turned = (
                     images()[name]
                     .resize((64, 64))
-                    .rotate(self.rng.uniform(-60, 60), fillcolor=BACKGROUND)
+                    .rotate(
+                        self.rng.uniform(-90, 90), Image.Resampling.BICUBIC, fillcolor=BACKGROUND
+                    )
                 )
                 turned.save(path)
             if is_table:

@@ -369,6 +369,8 @@ def gallery(tmp_path_factory, worker):
 def test_a_panel_of_the_gallery_is_drawn(block, gallery):
     picture = np.asarray(Image.open(gallery.folder / f"figures/{block}.png").convert("L"))
     assert (picture < 200).mean() > 0.005
+    # Anything that reaches the edge has been cut off.
+    assert min(picture[[0, -1]].min(), picture[:, [0, -1]].min()) > 200
 
 
 def test_the_gallery_finds_what_is_planted(gallery):
@@ -376,6 +378,7 @@ def test_the_gallery_finds_what_is_planted(gallery):
     best = fit.loc[fit.groupby("target")["score"].idxmax()].set_index("target")["model"]
     assert best["EVC"] < best["IT"]
     assert set(gallery.tables["claims"]["verdict"]) == {"reproduced"}
+    assert set(gallery.tables["clusters"]["model"]) == {"shape", "categories"}
 
 
 def test_the_site_builds_without_a_broken_link(tmp_path):

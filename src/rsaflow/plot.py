@@ -61,7 +61,7 @@ def _look(shown: Sequence[scores.Scores], colours: Names, labels: Names) -> Look
     for name in {*(colours or ()), *(labels or ())} - set(known):
         raise InputError(f"There is no target or model {name!r}. {suggestion(name, known)}")
     chosen = {name: layout.known_colour(colour) for name, colour in (colours or {}).items()}
-    return Look(labels or {}, own_colours(targets, map(entry_of, models)) | chosen)
+    return Look(labels or {}, own_colours(targets, map(entry_of, models), chosen) | chosen)
 
 
 def model_fit(

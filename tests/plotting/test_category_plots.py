@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import squareform
 
 from rsaflow.plotting import categories, recognition
-from rsaflow.plotting.look import BLUE, PALE, Look
+from rsaflow.plotting.look import BELOW, PALE, Look
 
 
 def test_fits_and_residuals_are_in_standard_deviations_of_their_rdm():
@@ -35,7 +35,7 @@ DIFFERENCES = pd.DataFrame(
 def test_strengths_relative_to_a_target_are_coloured_only_if_significant():
     (ax,) = drawn(categories.cluster_strengths, DIFFERENCES, Look(), relative_to="IT").axes
     assert (labels(ax.yaxis), heights(ax)) == (["a", "b"], [-1, 2])
-    assert [to_hex(bar.get_facecolor()).upper() for bar in ax.patches] == [BLUE, PALE]
+    assert [to_hex(bar.get_facecolor()).upper() for bar in ax.patches] == [BELOW, PALE]
 
 
 def test_categoricality_marks_the_models_below_a_target():

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from drawn import drawn, labels, marked, texts
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
 from rsaflow.core.rdms import RDMs
@@ -45,9 +47,11 @@ def test_rdms_names_and_strips_are_sorted_alike():
 
 
 def test_a_tile_carries_its_own_models_score():
-    fit = pd.DataFrame({"model": ["b", "a"], "score": [0.5, -0.25], "q": [0.004, 0.9]})
+    fit = pd.DataFrame(
+        {"model": ["b", "a"], "score": [0.5, -0.25], "q": [0.004, 0.9], "measure": "tau_a"}
+    )
     tiles = matrices.tiles_of(stack("ab", RDM, RDM), Look(), "V1", {"IT": fit})
-    assert [tile.notes for tile in tiles] == [["IT: −0.25"], ["IT: 0.50**"]]
+    assert [tile.notes for tile in tiles] == [["τa (IT) = −0.25"], ["τa (IT) = 0.50**"]]
     assert tiles[0].heading == "a, fitted to V1"
 
 
@@ -83,6 +87,31 @@ def test_each_image_stands_over_its_id():
     canvas = drawn(stimuli.stimulus_grid, IMAGES, order=["category"])
     assert [picture.max() for picture in pictures(canvas)] == [0, 2, 1, 3]
     assert [text.get_text() for text in canvas.axes[0].texts] == [*"acbd"]
+
+
+@given(st.integers(2, 120), st.integers(1, 6), st.sampled_from([0, 0.02, 0.3]))
+def test_thumbnails_never_overlap_or_leave_the_map(n, clusters, scatter):
+    rng = np.random.default_rng(n)
+    xy = rng.normal(size=(clusters, 2))[np.arange(n) % clusters] + rng.normal(0, scatter, (n, 2))
+    reach = 1.2 * np.abs(xy).max()
+    side = reach * min(0.3, 1.1 / np.sqrt(n))
+    centres = stimuli.spread(xy, np.full((n, 2), side), reach)
+    assert pdist(centres, "chebyshev").min() >= side
+    assert np.abs(centres).max() + side / 2 <= reach
+
+
+def test_only_a_crowded_thumbnail_moves_and_keeps_its_dot():
+    xy = [[-1, -1], [0.5, 0.5], [0.5, 0.52], [1, -1]]
+    points = pd.DataFrame(xy, columns=["x", "y"]).assign(name="IT", r=1)
+    canvas = drawn(stimuli.stimulus_maps, points, STIMULI[[]], Look(), IMAGES)
+    (ax,) = canvas.axes
+    centres = np.array([np.reshape(image.get_extent(), (2, 2)).mean(axis=1) for image in ax.images])
+    assert np.isclose(centres, xy).all(axis=1).tolist() == [True, True, False, True]
+    assert [image.get_array().max() for image in ax.images] == [0, 1, 2, 3]
+    dots, leaders = ax.collections
+    assert dots.get_offsets().tolist() == xy
+    assert_allclose(leaders.get_segments(), [[xy[2], centres[2]]])
+    assert stimuli.MOVED in texts(canvas)
 
 
 @pytest.mark.parametrize("images", [None, IMAGES])

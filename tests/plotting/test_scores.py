@@ -4,9 +4,10 @@ import pytest
 from drawn import drawn, heights, intervals, labels, marked, texts
 from matplotlib.colors import to_hex
 
-from rsaflow.plotting import components, procedures
-from rsaflow.plotting.look import Look
+from rsaflow.plotting import categories, components, procedures
+from rsaflow.plotting.look import BLUE, Look, own_colours
 from rsaflow.plotting.scores import Scores, depth_profiles, model_bars
+from rsaflow.plotting.subjects import controlled_bars, region_scores, target_bars
 
 LOOK = Look({"net": "_Net"}, {"net": "#112233", "IT": "#ff0000", "V1": "#00ff00"})
 MODELS = ["net.early", "net.late", "mix"]
@@ -68,6 +69,55 @@ def test_two_hundred_models_wrap_into_rows_with_readable_names():
     assert [name for ax in axes for name in labels(ax.xaxis)] == names
     assert min(ax.get_xticklabels()[0].get_fontsize() for ax in axes) >= 5.5
     assert sum(len(marked(ax, "D")) for ax in axes) == 199
+
+
+MANY = pd.DataFrame(
+    {"model": [f"m{i}" for i in range(200)], "score": np.linspace(0, 1, 200)}
+).assign(target="IT", subject="s", measure="tau_a", scale="ranks", se=0.1, p=0.5, q=0.01)
+
+
+@pytest.mark.parametrize(
+    ("plot", "arguments", "factor"),
+    [
+        (controlled_bars, (MANY, MANY), 1),
+        (
+            categories.accuracy_bars,
+            (MANY.assign(task="t", accuracy=MANY["score"], chance=0), "t"),
+            100,
+        ),
+    ],
+)
+def test_other_bars_of_two_hundred_models_wrap_too(plot, arguments, factor):
+    axes = drawn(plot, *arguments, LOOK).axes
+    assert [name for ax in axes for name in labels(ax.xaxis)] == list(MANY["model"])
+    assert [height for ax in axes for height in heights(ax)] == list(factor * MANY["score"])
+    assert min(ax.get_xticklabels()[0].get_fontsize() for ax in axes) >= 5.5
+
+
+def test_two_hundred_models_become_the_rows_of_a_grid():
+    other = MANY.assign(target="V1", score=-MANY["score"])
+    no_ceiling = pd.DataFrame({"lower": []})
+    *axes, _ = drawn(region_scores, [MANY, other], [no_ceiling], LOOK).axes
+    assert [name for ax in axes for name in labels(ax.yaxis)] == list(MANY["model"])
+    assert labels(axes[0].xaxis) == ["IT", "V1"]
+    cells = np.vstack([ax.images[0].get_array() for ax in axes])
+    np.testing.assert_array_equal(cells.T, [MANY["score"], other["score"]])
+
+
+def test_a_target_keeps_its_colour_where_targets_are_compared():
+    table = pd.DataFrame({"model": ["m"], "target_a": "V1", "target_b": "IT", "design": "paired"})
+    table = table.assign(score_a=0.25, score_b=0.5, q=0.5, measure="tau_a")
+    each = pd.DataFrame({"model": "m", "target": ["V1", "IT"], "subject": "s", "score": 0})
+    (ax,) = drawn(target_bars, table, each, LOOK).axes
+    assert [to_hex(bar.get_facecolor()) for bar in ax.patches] == ["#00ff00", "#ff0000"]
+
+
+def test_no_default_colour_repeats_a_chosen_one():
+    plain = own_colours(["IT"], "abc", {})
+    colours = own_colours(["IT"], "abc", {"IT": BLUE.lower()})
+    assert plain["a"] == BLUE
+    assert colours["a"] not in (BLUE, plain["b"], plain["c"])
+    assert (colours["b"], colours["c"]) == (plain["b"], plain["c"])
 
 
 def profiles(ax):

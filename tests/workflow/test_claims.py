@@ -21,6 +21,16 @@ def verdicts(tmp_path, rule, value="{table: fit, where: {model: 007}, column: sc
     return judge(read_claims(path), {"fit": FIT}).iloc[0]
 
 
+def test_a_pair_in_the_other_order_gets_the_remedy(tmp_path):
+    value = "{table: pairs, where: {model_a: b, model_b: a}, column: difference}"
+    (path := tmp_path / "claims.yaml").write_text(
+        f"- {{claim: x, basis: simulated, values: {{gain: {value}}}, test: gain > 0}}"
+    )
+    pairs = pd.DataFrame({"model_a": ["a"], "model_b": "b", "difference": -0.1})
+    with pytest.raises(InputError, match="swap the two names and the sign"):
+        judge(read_claims(path), {"pairs": pairs})
+
+
 @pytest.mark.parametrize(
     ("rule", "verdict"),
     [

@@ -12,7 +12,16 @@ from nibabel.affines import apply_affine
 from nilearn import plotting
 
 from rsaflow.plotting.look import GREY, MEASURES, SIGNED_COLOURS, Look
-from rsaflow.plotting.parts import colour_scale, grid_of, place, sheet, width_of, write
+from rsaflow.plotting.parts import (
+    add_key,
+    colour_scale,
+    grid_of,
+    place,
+    sheet,
+    sign,
+    width_of,
+    write,
+)
 
 DPI, ROW_INCHES, MAP_INCHES = 300, 1.45, 3.4
 FROM_ABOVE, FROM_BEHIND = (90, -90), (0, -90)
@@ -157,4 +166,11 @@ def brain_maps(
     colour_scale(
         ax, scale, (width / 2 - 0.75, height - 0.36, 1.5, 0.06), MEASURES.get(measure, measure)
     )
-    return height + 0.1
+    key = {}
+    if any(each.significant is not None and each.significant.any() for each in maps):
+        marks = {_slices: "Outlined", _glass: "In the glass brain", _surface: "In full colour"}
+        shown_as = " or ".join(marks[painter] for painter in painters).capitalize()
+        key[f"{shown_as}: p < 0.05, corrected"] = sign()
+    if _slices in painters:
+        key["Coordinates are in mm"] = sign()
+    return height + 0.1 + add_key(canvas, key)

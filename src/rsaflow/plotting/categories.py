@@ -3,18 +3,21 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.colors import to_hex
 from matplotlib.figure import SubFigure
 
 from rsaflow.core.rdms import square
 from rsaflow.core.references import entry_of
-from rsaflow.plotting.look import BLUE, GREY, MEASURES, PALE, RED, Look, stars
+from rsaflow.plotting.look import ABOVE, BELOW, GREY, MEASURES, PALE, Look, decimal, stars
 from rsaflow.plotting.matrices import colouring
 from rsaflow.plotting.parts import (
     AXIS_INCHES,
     add_key,
+    bar_plots,
     colour_scale,
     grid_of,
     name_bars,
@@ -24,6 +27,7 @@ from rsaflow.plotting.parts import (
     sheet,
     star_bars,
     width_of,
+    wrapped,
     write,
 )
 from rsaflow.stats.significance import LEVEL
@@ -41,9 +45,10 @@ def cluster_predictors(canvas: SubFigure, fits: Mapping[str, np.ndarray]) -> flo
     for index, (name, members) in enumerate(zip(fits["clusters"], fits["members"], strict=True)):
         left, top = index % columns * side / 0.9, index // columns * (side + 0.2) + 0.16
         apart = ~(np.outer(members, members) | np.eye(len(members), dtype=bool))
-        place(ax, apart, (left, top, side, side), **colouring((0, 1)))
-        write(ax, left + side / 2, top - 0.02, f"{name} ({members.sum()})")
-    return rows * (side + 0.2) + 0.1
+        image = place(ax, apart, (left, top, side, side), **colouring((0, 1)))
+        write(ax, left + side / 2, top - 0.02, f"{name} (n = {members.sum()})")
+    key = {"Within the cluster": to_hex(image.cmap(0.0)), "Other pairs": to_hex(image.cmap(1.0))}
+    return rows * (side + 0.2) + 0.05 + add_key(canvas, key)
 
 
 def cluster_fits(canvas: SubFigure, fits: Mapping[str, np.ndarray], look: Look) -> float:
@@ -51,7 +56,7 @@ def cluster_fits(canvas: SubFigure, fits: Mapping[str, np.ndarray], look: Look) 
     width = width_of(canvas)
     columns = max(1, int(width / 2.3))
     side = width / columns / 3.2
-    height = math.ceil(len(fits["names"]) / columns) * (side + 0.2) + 0.42
+    height = math.ceil(len(fits["names"]) / columns) * (side + 0.2) + 0.54
     ax = sheet(canvas, height)
     for row, (name, rdm) in enumerate(zip(fits["names"], fits["rdms"], strict=True)):
         left, top = row % columns * width / columns, row // columns * (side + 0.2) + 0.16
@@ -68,6 +73,10 @@ def cluster_fits(canvas: SubFigure, fits: Mapping[str, np.ndarray], look: Look) 
             )
         ]
         write(ax, left, top - 0.02, look.name(str(name)), ha="left")
+        for at, what in enumerate(
+            ("RDM", "Fit", "Residual") * (row + columns >= len(fits["names"]))
+        ):
+            write(ax, left + (1.02 * at + 0.5) * side, top + side + 0.02, what, 6, va="top")
     for image, left, label in (
         (images[0], -0.9, "RDM and fit (SD)"),
         (images[2], 0.1, "Residual (SD)"),
@@ -94,7 +103,7 @@ def cluster_strengths(
     grid = grid_of(len(clusters), width_of(canvas) - 1.2, 1.1)
     axes = canvas.subplots(*grid, sharex=True, sharey=True, squeeze=False)
     for ax, (cluster, rows) in zip(axes.flat, clusters, strict=False):
-        signed = np.where(rows["strength"] > 0, RED, BLUE)
+        signed = np.where(rows["strength"] > 0, ABOVE, BELOW)
         colours = list(np.where(rows["p_bonferroni"] < LEVEL, signed, PALE))
         interval = (rows["lower"], rows["upper"])
         ranking(
@@ -107,9 +116,10 @@ def cluster_strengths(
     for ax in axes.flat[len(clusters) :]:
         ax.set_axis_off()
     label = "Clustering strength" + f" minus {level}'s" * bool(relative_to) + " (SD)" * standardized
-    axes[-1, (len(clusters) - 1) % grid[1] // 2].set_xlabel(label)
-    key = {f"Above {level}": RED, f"Below {level}": BLUE, "Not significant": PALE}
-    return grid[0] * (0.105 * table["name"].nunique() + 0.5) + 0.2 + add_key(canvas, key)
+    for ax in axes.flat[max(0, len(clusters) - grid[1]) : len(clusters)]:
+        ax.set_xlabel(wrapped(label, (width_of(canvas) - 0.8) / grid[1]))
+    key = {f"Above {level}": ABOVE, f"Below {level}": BELOW, "Not significant": PALE}
+    return grid[0] * (0.105 * table["name"].nunique() + 0.5) + 0.3 + add_key(canvas, key)
 
 
 def categoricality(
@@ -117,42 +127,47 @@ def categoricality(
 ) -> float:
     """Models as bars and targets as bands. Triangles mark a model's difference from a target."""
     models, targets = (table[table["role"] == role] for role in ("model", "target"))
-    ax, x, top, key = canvas.subplots(), np.arange(len(models)), table["upper"].max(), {}
-    ax.bar(
-        x, models["categoricality"], 0.75, color=list(map(look.colour, models["name"])), zorder=2
-    )
-    ax.vlines(x, models["lower"], models["upper"], color="black", linewidth=0.7, zorder=3)
-    for line, target in enumerate(targets.to_dict("records")):
-        colour = look.colour(target["name"])
-        ax.axhspan(target["lower"], target["upper"], fc=colour, alpha=0.18, zorder=0)
-        key[look.name(target["name"])] = ax.axhline(target["categoricality"], c=colour, zorder=1)
-        tests = differences[differences["target"] == target["name"]]
-        for sign, marker in ((-1, "v"), (1, "^")):
-            marked = x[(tests["p_bonferroni"] < LEVEL) & (sign * tests["difference"] > 0)]
-            ax.plot(
-                marked, np.full(len(marked), top * (1.12 + 0.05 * line)), marker, c=colour, ms=3
-            )
-    inches = width_of(canvas) - AXIS_INCHES
-    star_bars(ax, models["upper"], list(models["p"]), inches)
+    top, inches = table["upper"].max(), width_of(canvas) - AXIS_INCHES
     noise = "\n(models with added noise)" if (models["noise"] != "none").any() else ""
-    ax.set(ylabel=f"Categoricality index{noise}", ylim=(0, top * (1.12 + 0.05 * len(targets))))
-    return 2.1 + name_bars(ax, list(map(look.name, models["name"])), inches) + add_key(canvas, key)
+    key, height = dict[str, Any](), 0.0
+    for ax, rows in bar_plots(canvas, models):
+        x, colours = np.arange(len(rows)), list(map(look.colour, rows["name"]))
+        ax.bar(x, rows["categoricality"], 0.75, color=colours, zorder=2)
+        ax.vlines(x, rows["lower"], rows["upper"], color="black", linewidth=0.7, zorder=3)
+        for line, target in enumerate(targets.to_dict("records")):
+            name, colour = look.name(target["name"]), look.colour(target["name"])
+            ax.axhspan(target["lower"], target["upper"], fc=colour, alpha=0.18, zorder=0)
+            key[name] = ax.axhline(target["categoricality"], c=colour, zorder=1)
+            tests = differences[differences["target"] == target["name"]].set_index("model")
+            signs = np.sign(tests["difference"]) * (tests["p_bonferroni"] < LEVEL)
+            for side, marker, word in ((-1, "v", "Below"), (1, "^", "Above")):
+                if len(marked := x[signs[rows["name"]] == side]):
+                    level = np.full(len(marked), top * (1.12 + 0.05 * line))
+                    (key[f"{word} {name}"],) = ax.plot(marked, level, marker, c=colour, ms=3)
+        star_bars(ax, rows["upper"], list(rows["p"]), inches)
+        ax.set_ylabel(f"Categoricality index (R²){noise}")
+        ax.set_ylim(0, top * (1.12 + 0.05 * len(targets)))
+        height += 2.1 + name_bars(ax, list(map(look.name, rows["name"])), inches)
+    return height + add_key(canvas, key)
 
 
 def accuracy_bars(
     canvas: SubFigure, table: pd.DataFrame, task: str, look: Look, sort: bool = False
 ) -> float:
     """Each model's accuracy for the true categories, behind its mean for random divisions."""
-    rows = table[table["task"] == task]
-    rows = rows.sort_values("accuracy", ascending=False, kind="stable") if sort else rows
-    ax, x, inches = canvas.subplots(), np.arange(len(rows)), width_of(canvas) - AXIS_INCHES
-    ax.bar(x, 100 * rows["accuracy"], 0.75, color=list(map(look.colour, rows["model"])))
-    ax.bar(x, 100 * rows["chance"], 0.35, color=PALE)
-    ax.axhline(50, color=GREY, linewidth=0.6, linestyle="--")
-    star_bars(ax, 100 * rows["accuracy"], list(rows["p"]), inches)
-    ax.set(ylabel=f"Accuracy (%)\n{task}", ylim=(0, 110), yticks=range(0, 101, 25))
-    names = name_bars(ax, list(map(look.name, rows["model"])), inches)
-    return 1.9 + names + add_key(canvas, {"Random divisions": PALE})
+    table = table[table["task"] == task]
+    table = table.sort_values("accuracy", ascending=False, kind="stable") if sort else table
+    inches, height = width_of(canvas) - AXIS_INCHES, 0.0
+    for ax, rows in bar_plots(canvas, table):
+        x = np.arange(len(rows))
+        ax.bar(x, 100 * rows["accuracy"], 0.75, color=list(map(look.colour, rows["model"])))
+        ax.bar(x, 100 * rows["chance"], 0.35, color=PALE)
+        half = ax.axhline(50, color=GREY, linewidth=0.6, linestyle="--")
+        star_bars(ax, 100 * rows["accuracy"], list(rows["p"]), inches)
+        label = fill(f"Accuracy for {task} (%)", 32)
+        ax.set(ylabel=label, ylim=(0, 110), yticks=range(0, 101, 25))
+        height += 1.9 + name_bars(ax, list(map(look.name, rows["model"])), inches)
+    return height + add_key(canvas, {"Random divisions": PALE, "50%": half})
 
 
 def resemblance(
@@ -180,8 +195,8 @@ def resemblance(
         for at, colour in enumerate(colours):
             write(ax, x[at], y[at], str(at + 1), 5, color=colour, va="center_baseline")
         ax.set_title(
-            f"Pearson's r = {fit['pearson']:.2f}{stars(fit['p_pearson'])},  "
-            f"Spearman's ρ = {fit['spearman']:.2f}{stars(fit['p_spearman'])}"
+            f"Pearson's r = {decimal(fit['pearson'])}{stars(fit['p_pearson'])},  "
+            f"Spearman's ρ = {decimal(fit['spearman'])}{stars(fit['p_spearman'])}"
         )
         ax.set_xlabel(f"{MEASURES[fit['measure']]} with {look.name(target)}, {SCOPES[pairs]}")
         ax.set_ylabel("Accuracy (%)")

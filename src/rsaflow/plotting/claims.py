@@ -4,10 +4,9 @@ import textwrap
 
 import pandas as pd
 from matplotlib.figure import SubFigure
-from matplotlib.lines import Line2D
 
 from rsaflow.plotting.look import GREEN, GREY, PALE, RED
-from rsaflow.plotting.parts import LETTER_INCHES, add_key, pt, sheet, width_of, write
+from rsaflow.plotting.parts import LETTER_INCHES, add_key, pt, sheet, sign, width_of, write
 
 MARKS = {"reproduced": ("o", GREEN), "differs": ("X", RED), "inconclusive": ("D", GREY)}
 COLUMN_INCHES, LINE_INCHES = 0.62, 0.1
@@ -41,7 +40,7 @@ def claim_variants(canvas: SubFigure, claims: pd.DataFrame, variants: pd.DataFra
             marker, colour = MARKS[verdicts[name]]
             ax.plot(xs[name], y + height / 2, marker=marker, color=colour, ms=pt(4.5), mew=0)
         y += height
-    key = {k: Line2D([], [], marker=m, color=c, mew=0, ls="") for k, (m, c) in MARKS.items()}
+    key = {verdict: sign(*mark, ms=pt(4.5), mew=0) for verdict, mark in MARKS.items()}
     if late.any():
-        key["† chosen after seeing results"] = Line2D([], [], ls="")
+        key["† chosen after seeing results"] = sign()
     return total + 0.1 + add_key(canvas, key)

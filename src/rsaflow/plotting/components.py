@@ -11,7 +11,7 @@ from matplotlib.figure import SubFigure
 
 from rsaflow.core.references import entry_of
 from rsaflow.plotting.look import GREY, Look
-from rsaflow.plotting.parts import AXIS_INCHES, add_key, name_bars, pt, ranking, width_of
+from rsaflow.plotting.parts import AXIS_INCHES, add_key, name_bars, pt, ranking, width_of, wrapped
 from rsaflow.plotting.scores import Scale, score_label
 from rsaflow.stats.significance import LEVEL
 
@@ -36,8 +36,12 @@ def weights(
     ax.set(ylim=(0, None), ylabel=f"{scale.capitalize()} weight\n(fitted to {look.name(target)})")
     if len(shown) < len(table):
         ax.set_xlabel(f"The {len(shown)} largest of {len(table)} components")
-    names = list(map(look.name, shown["component"]))
-    return 1.7 + name_bars(ax, names, width_of(canvas) - AXIS_INCHES)
+    # The parts go by their own names where the colours tell their models apart.
+    key = {look.name(entry): look.colour(entry) for entry in map(entry_of, shown["component"])}
+    keyed = len(set(key.values())) == len(key) < len(shown)
+    names = [(keyed and look.part(name)) or look.name(name) for name in shown["component"]]
+    height = name_bars(ax, names, width_of(canvas) - AXIS_INCHES)
+    return 1.7 + height + add_key(canvas, key if keyed else {})
 
 
 def label_weights(
@@ -56,8 +60,8 @@ def label_weights(
     names = [name.partition(".")[2] for name in shown["component"]]
     colours = list(map(look.colour, shown["component"]))
     ranking(ax, names, shown["weight"], (shown["lower"], shown["upper"]), colours, rows)
-    ax.set_xlabel(f"Weight for\n{look.name(target)}")
-    ax.locator_params(axis="x", nbins=3)
+    ax.set_xlabel(wrapped(f"Weight for {look.name(target)}", width_of(canvas) - 1))
+    ax.locator_params(axis="x", nbins=max(3, int(width_of(canvas))))
     key = {look.name(entry): look.colour(entry) for entry in map(entry_of, table["component"])}
     return 0.65 + 0.1 * rows + add_key(canvas, key if len(key) > 1 else {})
 
@@ -123,5 +127,6 @@ def variance_partition(
     ax.spines["left"].set_visible(False)
     ax.tick_params(axis="y", length=0)
     target = look.name(table["target"].iloc[0])
-    ax.set(ylim=(y[-1] + 0.7, -0.7), xlabel=f"% of held-out variance\n({target})")
+    label = wrapped(f"Held-out variance of {target} (%)", width_of(canvas) - 1.3)
+    ax.set(ylim=(y[-1] + 0.7, -0.7), xlabel=label)
     return 0.7 + 0.27 * len(table)

@@ -110,6 +110,11 @@ def _plots(canvas: SubFigure) -> list[Axes]:
     return [ax for ax in canvas.axes if ax.axison and ax.get_label() != "<colorbar>"]
 
 
+def _is_cut(ax: Axes) -> bool:
+    box = ax.yaxis.get_tightbbox()
+    return box is not None and box.x0 < ax.figure.bbox.x0
+
+
 def _align(row: Sequence[SubFigure]) -> None:
     """Give plots with the same vertical limits one top and bottom, so that they can be compared."""
     alike = defaultdict(list)
@@ -186,7 +191,11 @@ def compose(rows: Sequence[Sequence[Cell]], width: float, note: str = "") -> Fig
     grid.set_height_ratios(heights)
     figure.set_figheight(sum(heights))
     # Once, and not again for each format that is saved.
-    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    engine: Any = figure.get_layout_engine()
+    engine.execute(figure)
+    # A plot's new size can give it longer tick labels than there was room for.
+    if any(_is_cut(ax) for ax in figure.axes if ax.get_ylabel()):
+        engine.execute(figure)
     figure.set_layout_engine(None)
     for canvases in filled:
         _align(canvases)

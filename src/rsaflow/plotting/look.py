@@ -14,6 +14,8 @@ COLOURS = (
 BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS[:6]
 GREY, PALE = "#555555", "#D8D8D8"
 RDM_COLOURS, SIGNED_COLOURS = "viridis", "RdBu_r"
+# From the two ends of the signed scale, and no model's default.
+ABOVE, BELOW = "#D6604D", "#4393C3"
 MEASURES = {
     "tau_a": "Kendall's τa",
     "rho_a": "Spearman's ρa",
@@ -21,6 +23,7 @@ MEASURES = {
     "cosine_whitened": "Whitened cosine",
     "correlation_whitened": "Whitened correlation",
 }
+SYMBOLS = {"tau_a": "τa", "rho_a": "ρa", "pearson": "r"}
 BASES = {"simulated": "Simulated data", "stand-in": "Stand-in", "model-labelled": "Model-labelled"}
 
 
@@ -29,9 +32,18 @@ def palette(names: Iterable[str]) -> dict[str, str]:
     return dict(zip(dict.fromkeys(names), cycle(COLOURS)))
 
 
-def own_colours(targets: Iterable[str], models: Iterable[str]) -> dict[str, str]:
-    """Targets take the colours from the other end, so that few share one with a model."""
-    return palette(models) | dict(zip(targets, cycle(COLOURS[-2::-1])))
+def own_colours(
+    targets: Iterable[str], models: Iterable[str], chosen: Mapping[str, str]
+) -> dict[str, str]:
+    """Targets take the colours from the other end, so that few share one with a model.
+
+    chosen: the user's colours, by name. An entry whose default is among them gets a spare one.
+    """
+    own = palette(models) | dict(zip(targets, cycle(COLOURS[-2::-1])))
+    taken = {colour.upper() for colour in chosen.values()}
+    kept = {name: colour for name, colour in own.items() if name not in chosen}
+    spare = (colour for colour in COLOURS if colour not in {*taken, *kept.values()})
+    return own | {name: next(spare, colour) for name, colour in kept.items() if colour in taken}
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,11 @@ class Look:
 
 def stars(p: float) -> str:
     return "*" * sum(p < level for level in (0.05, 0.01, 0.001))
+
+
+def decimal(value: float) -> str:
+    """With two places, and a true minus sign."""
+    return f"{value:z.2f}".replace("-", "−")
 
 
 def shortened(name: str, most: int) -> str:

@@ -21,7 +21,9 @@ from rsaflow.plotting.look import (
     GREY,
     PALE,
     SIGNED_COLOURS,
+    SYMBOLS,
     Look,
+    decimal,
     shortened,
     stars,
 )
@@ -35,6 +37,7 @@ from rsaflow.plotting.parts import (
     pt,
     sheet,
     width_of,
+    wrapped,
     write,
 )
 from rsaflow.stats.ranks import tied_ranks
@@ -43,6 +46,7 @@ from rsaflow.stats.ranks import tied_ranks
 NAME_INCHES = 0.068
 # No page shows more rows than this, and Matplotlib is slow to resample more.
 MOST_ROWS = 1000
+RANKED = "Dissimilarity (percentile)"
 Values = Literal["auto", "own", "percentiles"]
 
 
@@ -144,13 +148,13 @@ def rdm_grid(
     side, strip = 0.86 * cell, 0.03 * cell
     headings = {t.heading: textwrap.wrap(t.heading, max(8, int(cell * 17))) for t in drawn}
     above = 0.06 + LINE_INCHES * max(map(len, headings.values()))
-    below = max(LINE_INCHES * len(t.notes) + 0.33 * bool(t.unit) for t in drawn) + 2 * strip + 0.04
-    pitch = above + side + below
-    height = math.ceil(len(tiles) / columns) * pitch
+    below = [LINE_INCHES * len(t.notes) + 0.33 * bool(t.unit) if t else 0 for t in tiles]
+    rows = np.maximum.reduceat(below, range(0, len(tiles), columns))
+    *tops, height = np.cumsum([0, *(above + side + 2 * strip + 0.04 + rows)]).tolist()
     ax, ranked = sheet(canvas, height), None
     for index, tile in enumerate(tiles):
         left = margin + index % columns * cell + 2 * strip
-        top = index // columns * pitch + above
+        top = tops[index // columns] + above
         if tile is None:
             continue
         matrix, colours = tile.picture()
@@ -174,7 +178,7 @@ def rdm_grid(
         write(ax, left + side / 2, bottom + 0.33 * bool(tile.unit), notes, 6, va="top")
     if ranked:
         box = (margin + min(columns, len(tiles)) * cell, above + 0.1 * side, 0.06, 0.8 * side)
-        colour_scale(ax, ranked, box, "Percentile", ticks=[0, 50, 100])
+        colour_scale(ax, ranked, box, RANKED if side > 1 else "Percentile", ticks=[0, 50, 100])
     return height + 0.1 + add_key(canvas, key)
 
 
@@ -189,7 +193,7 @@ def rdm_image(ax: Axes, tile: Tile, stimuli: Sequence[str]) -> None:
     ax.set_title(tile.heading)
     ax.spines[:].set_visible(False)
     scale = ax.inset_axes((1.04, 0.1, 0.04, 0.8))
-    ax.figure.colorbar(image, cax=scale, label=tile.unit or "Percentile")
+    ax.figure.colorbar(image, cax=scale, label=tile.unit or RANKED)
 
 
 def tiles_of(
@@ -211,7 +215,8 @@ def tiles_of(
 
     def notes(model: str) -> list[str]:
         return [
-            f"{look.name(target)}: {row[by]:z.2f}{stars(row['q'])}".replace(": -", ": −")
+            f"{SYMBOLS.get(row['measure'], 'Score')} ({look.name(target)}) = "
+            f"{decimal(row[by])}{stars(row['q'])}"
             for target, table in (scores or {}).items()
             for row in table[table["model"] == model].to_dict("records")
         ]
@@ -230,7 +235,7 @@ def residual_rdms(
         # Percentiles compare only among the same pairs.
         missing = np.where(np.isfinite(data + rdm), 0, np.nan)
         residual = as_percentiles(data + missing) - as_percentiles(rdm + missing)
-        residuals.append(Tile("Residual", residual, unit="Data minus model", limit=100))
+        residuals.append(Tile("Data minus model", residual, unit="Percentiles", limit=100))
     above = [Tile(look.name(target), data), *tiles_of(models, look, values="percentiles")]
     return rdm_grid(
         canvas, [above, [None, *residuals]], stimuli, columns=len(models) + 1, look=look
@@ -268,7 +273,8 @@ def rdm_map(canvas: SubFigure, points: pd.DataFrame, pairs: pd.DataFrame, look: 
     def mark(rows: pd.DataFrame, **style: Any) -> Any:
         return ax.scatter(rows["x"], rows["y"], ec="white", lw=0.5, **style)
 
-    key = {look.name(points["name"].iloc[0]): mark(points[:1], s=60, fc="k", marker="D", zorder=3)}
+    target = points["name"].iloc[0]
+    key = {look.name(target): mark(points[:1], s=45, fc=look.colour(target), marker="D", zorder=3)}
     if (subjects := points["role"] == "subject").any():
         key["Single subjects"] = mark(points[subjects], s=18, fc=GREY, zorder=2)
     models = points[points["role"] == "model"]
@@ -280,5 +286,6 @@ def rdm_map(canvas: SubFigure, points: pd.DataFrame, pairs: pd.DataFrame, look: 
         )
     ax.set(xticks=[], yticks=[], xmargin=0.1, ymargin=0.1, aspect="equal", adjustable="datalim")
     ax.spines[:].set_visible(False)
-    ax.set_xlabel(f"1 − Spearman's r; stress {points['stress'].iloc[0]:.2f}", fontsize=pt(6))
+    label = f"Distance: 1 − Spearman's ρ between RDMs (stress {points['stress'].iloc[0]:.2f})"
+    ax.set_xlabel(wrapped(label, width_of(canvas)), fontsize=pt(6))
     return min(0.75 * width_of(canvas), 2.8) + add_key(canvas, key)

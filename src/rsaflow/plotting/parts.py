@@ -1,16 +1,19 @@
 """Pieces that several plots share: sizes, keys, bars with names, and sheets of pictures."""
 
 import math
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.figure import SubFigure
 from matplotlib.image import AxesImage
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
 
@@ -23,6 +26,8 @@ LETTER_INCHES = 0.05
 LINE_INCHES = 0.115
 # What a y axis with its label takes of a panel's width.
 AXIS_INCHES = 0.7
+# The narrowest bar whose name can still be read.
+BAR_INCHES = 0.085
 
 
 def pt(size: float) -> float:
@@ -40,6 +45,16 @@ def grid_of(count: int, width: float, cell: float) -> tuple[int, int]:
     return rows, math.ceil(count / rows)
 
 
+def wrapped(text: str, inches: float) -> str:
+    """An axis label, in lines no longer than this."""
+    return textwrap.fill(text, max(12, int(inches * 18)))
+
+
+def sign(marker: str | int = "", colour: str = GREY, **style: Any) -> Line2D:
+    """For a key: a marker or, given `ls`, a line. With neither, the entry is only its text."""
+    return Line2D([], [], marker=marker, color=colour, **{"ls": "", "ms": 3, "lw": 0.6, **style})
+
+
 def handles(key: Key) -> list[Artist]:
     return [Patch(fc=entry) if isinstance(entry, str) else entry for entry in key.values()]
 
@@ -54,10 +69,26 @@ def add_key(canvas: SubFigure, key: Key) -> float:
     return 0.1 + 0.125 * rows
 
 
-def name_bars(ax: Axes, names: Sequence[str], inches: float) -> float:
-    """Label positions 0, 1, ... on an x axis this wide. Returns the labels' height."""
-    room, longest = inches / max(6, len(names)), LETTER_INCHES * max(map(len, names))
-    margin = 0.7 + max(0, 6 - len(names)) / 2
+def in_rows(bars: pd.DataFrame, inches: float) -> list[pd.DataFrame]:
+    """A table with a row per bar, in as many parts as keep the names readable at this width."""
+    size = math.ceil(len(bars) / math.ceil(len(bars) * BAR_INCHES / inches))
+    return [bars[start : start + size] for start in range(0, len(bars), size)]
+
+
+def bar_plots(canvas: SubFigure, bars: pd.DataFrame) -> list[tuple[Axes, pd.DataFrame]]:
+    """Plots under each other on one scale, each with its part of the bars."""
+    parts = in_rows(bars, width_of(canvas) - AXIS_INCHES)
+    axes = canvas.subplots(len(parts), sharey=True, squeeze=False)[:, 0]
+    return list(zip(axes, parts, strict=True))
+
+
+def name_bars(ax: Axes, names: Sequence[str], inches: float, widest: float = 1.0) -> float:
+    """Label positions 0, 1, ... on an x axis this wide. Returns the labels' height.
+
+    widest: the most inches for each. Few names stand in the middle, and don't fill the axis.
+    """
+    room, longest = min(inches / len(names), widest), LETTER_INCHES * max(map(len, names))
+    margin = 0.7 + (inches / room - len(names)) / 2
     ax.set_xlim(-margin, len(names) - 1 + margin)
     if longest < 0.85 * room:
         ax.set_xticks(range(len(names)), names)

@@ -1,5 +1,7 @@
 """The scores of `encoding` and `choices` analyses, drawn as those of RSA are."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import SubFigure
@@ -26,9 +28,13 @@ def prediction_scores(
         depth_profiles(canvas, [scores], look) if by_depth else model_bars(canvas, scores, look)
     )
     target = look.name(table["target"].iloc[0])
-    label = "Share of choices predicted" if of_choices else "Held-out r, mean over channels"
+    label = (
+        f"Share of choices predicted\n({target})"
+        if of_choices
+        else fill(f"Held-out r with {target}", 32) + "\n(mean over channels)"
+    )
     for ax in canvas.axes:
-        ax.set_ylabel(f"{label}\n({target})")
+        ax.set_ylabel(label)
         if of_choices:
             ax.axhline(table["chance"].iloc[0], color=GREY, linewidth=0.6, ls=":", zorder=3)
     return height

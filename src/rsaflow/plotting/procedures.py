@@ -36,7 +36,8 @@ def calibration(canvas: SubFigure, table: pd.DataFrame, power: bool = False) -> 
         ax.set(title=f"{str(test).capitalize()},\n{models} models", xlabel="Subjects", ymargin=0.1)
     for ax in grid[:, 0]:
         ax.set_ylabel("Power (%)" if power else "False positives (%)")
-    return 1.8 * rows + add_key(canvas, shown | ({} if power else {"99% interval around 5%": PALE}))
+    key = {f"Procedure: {name}": colour for name, colour in shown.items()}
+    return 1.8 * rows + add_key(canvas, key | ({} if power else {"99% interval around 5%": PALE}))
 
 
 def procedure_agreement(
@@ -54,7 +55,10 @@ def procedure_agreement(
         axes, {"score": "Score", "se": "Standard error"}.items(), strict=True
     ):
         values = models[[f"{column}_first", f"{column}_second"]].to_numpy(dtype=float)
-        for chosen, colour, label in ((~fitted, BLUE, "Fixed"), (fitted, RED, "Fitted")):
+        for chosen, colour, label in (
+            (~fitted, BLUE, "Fixed model"),
+            (fitted, RED, "Fitted model"),
+        ):
             if chosen.any():
                 ax.plot(*values[chosen].T, "o", color=colour, markersize=2.5, label=label)
         span = [np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)]
@@ -63,10 +67,11 @@ def procedure_agreement(
         ax.set(xlabel=f"{name} ({labels[0]})", ylabel=f"{name} ({labels[1]})", box_aspect=1)
     axes[0].legend(loc="upper left", handletextpad=0)
 
+    first, second = (ORANGE, GREEN) if labels[0] == "papers" else PROCEDURES.values()
     outcomes = {
         "both": ("Significant in both", SKY),
-        "first_only": (f"Only in {labels[0]}", ORANGE),
-        "second_only": (f"Only in {labels[1]}", GREEN),
+        "first_only": (f"Only in {labels[0]}", first),
+        "second_only": (f"Only in {labels[1]}", second),
         "neither": ("In neither", PALE),
     }
     ax, y, left = below.subplots(), np.arange(len(decisions)), np.zeros(len(decisions))

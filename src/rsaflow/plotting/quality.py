@@ -8,7 +8,17 @@ import pandas as pd
 from matplotlib.figure import SubFigure
 
 from rsaflow.plotting.look import BLUE, COLOURS, GREY, SIGNED_COLOURS, palette, shortened
-from rsaflow.plotting.parts import add_key, grid_of, name_bars, place, pt, sheet, width_of, write
+from rsaflow.plotting.parts import (
+    add_key,
+    grid_of,
+    name_bars,
+    place,
+    pt,
+    sheet,
+    sign,
+    width_of,
+    write,
+)
 
 # Left and right, posterior and anterior: the slices are stored in RAS order.
 SIDES = {"axial": "LR", "sagittal": "PA"}
@@ -30,14 +40,17 @@ def design_matrix(
         "Nuisance": (design["nuisance"], list(design["nuisance_names"])),
     }
     share = float(np.clip(len(names) / (len(names) + len(design["nuisance_names"])), 0.3, 0.7))
-    inches = (width_of(canvas) - 0.6) * np.array([share, 1 - share])
+    inches = (width_of(canvas) - 1.1) * np.array([share, 1 - share])
     axes = canvas.subplots(1, 2, sharey=True, width_ratios=inches)
     for ax, width, (what, (columns, labels)) in zip(axes, inches, blocks.items(), strict=True):
         scaled = columns / np.abs(columns).max(axis=0).clip(1e-300)
-        ax.imshow(scaled, aspect="auto", cmap=SIGNED_COLOURS, vmin=-1, vmax=1)
+        image = ax.imshow(scaled, aspect="auto", cmap=SIGNED_COLOURS, vmin=-1, vmax=1)
         ticks = [shortened(label, 24) for label in labels] if width / len(labels) > 0.07 else []
         ax.set_xticks(range(len(ticks)), ticks, rotation=90, fontsize=pt(5))
         ax.set_title(f"{what} ({len(labels)})", fontsize=pt(6))
+    scale = axes[1].inset_axes((1.04, 0.3, 0.06 / inches[1], 0.4))
+    bar = canvas.colorbar(image, cax=scale, ticks=[-1, 0, 1], label="Share of largest value")
+    bar.outline.set_visible(False)
     axes[0].set_ylabel(f"Volume ({session[0].lower()}{session[1:]}, run {about['runs'][0]})")
     return 3.0
 
@@ -95,7 +108,10 @@ def reliability(canvas: SubFigure, table: pd.DataFrame) -> float:
 
 def run_quality(canvas: SubFigure, runs: pd.DataFrame) -> float:
     """A point for each run, by subject: its `tsnr` and, where it is known, its `motion`."""
-    columns = {"tsnr": "Temporal signal-to-noise ratio", "motion": "Mean displacement (mm)"}
+    columns = {
+        "tsnr": "Temporal signal-\nto-noise ratio",
+        "motion": "Mean framewise\ndisplacement (mm)",
+    }
     subjects = list(runs["subject"].unique())
     order = runs.groupby("subject")["tsnr"]
     x = runs["subject"].map(subjects.index) + 0.6 * (
@@ -112,4 +128,4 @@ def run_quality(canvas: SubFigure, runs: pd.DataFrame) -> float:
         if runs[column].isna().all():
             text = "Unknown: the confounds have no\ncolumns trans_x to rot_z"
             write(ax, 0.5, 0.4, text, 6, color=GREY, transform=ax.transAxes)
-    return 1.8 + names
+    return 1.6 + names + add_key(canvas, {"One run": sign("o", BLUE, ms=2.5)})

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
+from matplotlib.ticker import MaxNLocator
 
-from rsaflow.plotting.look import COLOURS, GREEN, GREY, ORANGE, RDM_COLOURS, RED, palette, stars
-from rsaflow.plotting.parts import add_key, colour_scale, place, pt, sheet, width_of, write
+from rsaflow.plotting.look import COLOURS, GREEN, GREY, ORANGE, RED, palette, stars
+from rsaflow.plotting.parts import add_key, colour_scale, place, pt, sheet, sign, width_of, write
 
 Arrays = Mapping[str, np.ndarray]
 MODE_COLOURS = palette(("within", "between", "natural"))
@@ -43,8 +44,11 @@ def _brackets(ax: Axes, tests: Sequence[tuple[float, float, float, int]]) -> Non
     for left, right, p, level in tests:
         y = high + gap * (0.6 + level)
         ax.plot([left, left, right, right], [y - gap / 5, y, y, y - gap / 5], color=GREY, lw=0.6)
-        write(ax, (left + right) / 2, y, "p < 0.001" if p < 0.001 else f"p = {p:.2g}", 5.5)
-    ax.set_yticks([tick for tick in ax.get_yticks() if 0 <= tick <= 100])
+        write(
+            ax, (left + right) / 2, y + gap / 8, "p < 0.001" if p < 0.001 else f"p = {p:.2g}", 5.5
+        )
+    ticks = MaxNLocator(5, steps=[1, 2, 5]).tick_values(low, max(high, low + 1))
+    ax.set_yticks([tick for tick in ticks if 0 <= tick <= 100])
     ax.set_ylim(low - gap / 2, high + gap * (1.5 + max((test[3] for test in tests), default=-1)))
 
 
@@ -60,7 +64,8 @@ def intermediate(canvas: SubFigure, runs: pd.DataFrame, tests: pd.DataFrame) -> 
         _boxes(ax, list(lefts + shift), boxes, [colour] * len(boxes))
     _brackets(ax, [(x, x + 1, p, 0) for x, p in zip(lefts, tests["p"], strict=True)])
     ax.set_xticks(lefts + 0.5, tests["learning"].str.capitalize())
-    return 1.7 + add_key(canvas, {f"{s.capitalize()} sizes": f"{c}99" for s, c in colours.items()})
+    ax.set_xlabel("Learning mode")
+    return 1.8 + add_key(canvas, {f"{s.capitalize()} sizes": f"{c}99" for s, c in colours.items()})
 
 
 def learning(canvas: SubFigure, runs: pd.DataFrame, tests: pd.DataFrame) -> float:
@@ -84,7 +89,8 @@ def learning(canvas: SubFigure, runs: pd.DataFrame, tests: pd.DataFrame) -> floa
     ax.set_xticks(middles, [f"{count} classes" for count in counts], minor=True)
     ax.xaxis.remove_overlapping_locs = False
     ax.tick_params(axis="x", which="minor", length=0, pad=pt(14))
-    return 1.8
+    ax.set_xlabel("Learning mode")
+    return 1.95
 
 
 def sizes(canvas: SubFigure, means: pd.DataFrame, tests: pd.DataFrame) -> float:
@@ -106,15 +112,24 @@ def sizes(canvas: SubFigure, means: pd.DataFrame, tests: pd.DataFrame) -> float:
             for row, column in ((sizes.index(a), sizes.index(b)), (sizes.index(b), sizes.index(a))):
                 levels[row, column] = len(stars(p))
                 ink = "white" if p < 0.001 else "black"
-                write(matrix, column, row + 0.12, stars(p), 5, va="center", color=ink)
+                text = stars(p) or "ns"
+                write(matrix, column, row + 0.12 * (p < 0.05), text, 5, va="center", color=ink)
         matrix.imshow(levels, cmap="Blues", vmin=-0.2, vmax=4)
         for axis in (matrix.xaxis, matrix.yaxis):
             axis.set_ticks(range(len(sizes)), list(map(str, sizes)), fontsize=pt(5))
         matrix.tick_params(length=0)
         matrix.spines[:].set(visible=True, color=colour, linewidth=1.2)
         matrix.set_title(f"{count} classes, {rows['runs'].iloc[0]} runs", color=colour)
-    ax.set(xlabel=SIZE_AXIS, ylabel="Accuracy (%)", xticks=sizes, ylim=(0, 103))
-    return 1.4 + 0.5 * n_rows
+        if index + columns >= len(curves):
+            matrix.set_xlabel("Patch size", fontsize=pt(6))
+    ax.set(xlabel=SIZE_AXIS, ylabel="Accuracy (%)", xticks=sizes, yticks=range(0, 101, 25))
+    ax.set_ylim(0, max(103, ax.dataLim.y1 + 1))
+    key = {
+        "Mean ± SD over runs": sign("o", ls="-"),
+        "Chance": sign(ls=":"),
+        "Matrices: do two sizes differ?": sign(),
+    }
+    return 1.4 + 0.5 * n_rows + add_key(canvas, key)
 
 
 def prototypes(canvas: SubFigure, means: pd.DataFrame, runs: pd.DataFrame, winners: int) -> float:
@@ -143,14 +158,18 @@ def prototypes(canvas: SubFigure, means: pd.DataFrame, runs: pd.DataFrame, winne
             ax.axhline(winners * images[mode, count], color=colour, linestyle="--", linewidth=0.6)
             key |= {f"{count} classes": colour} if mode != "natural" else {}
         ax.set_xticks(range(len(sizes)), list(map(str, sizes)))
-        ax.set(title=str(mode).capitalize(), xlabel=SIZE_AXIS, ylim=(0, None))
-    axes[0].set_ylabel("Prototypes")
-    return 1.9 + add_key(canvas, key)
+        ax.set(title=f"{str(mode).capitalize()} learning", xlabel=SIZE_AXIS, ylim=(0, None))
+    # The natural dictionary has other images, and so another scale.
+    alike = [ax for ax, (mode, _) in zip(axes, modes, strict=True) if mode != "natural"]
+    for ax in alike:
+        ax.set_ylim(0, max(other.get_ylim()[1] for other in alike))
+    axes[0].set_ylabel("Stored prototypes")
+    return 1.9 + add_key(canvas, {**key, "Most possible": sign(ls="--")})
 
 
 def selectivity(canvas: SubFigure, table: pd.DataFrame, counts: Mapping[str, int]) -> float:
     """The selectivity index by patch size. counts: for each task, whose runs to show."""
-    ax, key = canvas.subplots(), {}
+    ax, key = canvas.subplots(), dict[str, Any]()
     shown = table[table["classes"] == table["task"].astype(str).map(counts)]
     has_groups = shown.groupby("task")["views"].transform("nunique") > 1
     curves = shown[~has_groups | (shown["views"] != "all")].groupby(["task", "views"], sort=False)
@@ -159,7 +178,7 @@ def selectivity(canvas: SubFigure, table: pd.DataFrame, counts: Mapping[str, int
         drawn = ax.errorbar(x, rows["selectivity"], rows["sd"], fmt="o-", ms=3, elinewidth=0.6)
         name = f"{task}" + f", {group}" * (group != "all")
         key[f"{name} (runs with {counts[str(task)]} classes)"] = drawn[0]
-    ax.axhline(1, color=GREY, linestyle=":", linewidth=0.6)
+    key["No selectivity"] = ax.axhline(1, color=GREY, linestyle=":", linewidth=0.6)
     ax.set(xlabel=SIZE_AXIS, ylabel="Selectivity index", xticks=table["size"].unique())
     return 1.9 + add_key(canvas, key)
 
@@ -171,8 +190,8 @@ def rdms(canvas: SubFigure, arrays: Arrays, keys: Mapping[str, str]) -> float:
     for index, (size, key) in enumerate(keys.items()):
         # The diagonal's zeros would take up most of the scale.
         rdm, left = np.where(np.eye(len(arrays[key])), np.nan, arrays[key]), index * cell
-        image = place(ax, rdm, (left, 0.16, side, side), cmap=RDM_COLOURS)
-        write(ax, left + side / 2, 0.13, f"Size {size}")
+        image = place(ax, rdm, (left, 0.16, side, side))
+        write(ax, left + side / 2, 0.13, f"Patch size {size}" if cell > 0.75 else f"Size {size}")
         bar = colour_scale(ax, image, (left + 0.15 * side, side + 0.21, 0.7 * side, 0.05), "1 − r")
         bar.set_ticks(image.get_clim(), labels=[f"{end:.2g}" for end in image.get_clim()])
         bar.ax.xaxis.labelpad = -pt(6)
@@ -238,5 +257,7 @@ def views(
         side = pixels * tall / shape[0]
         left, top = 0.2 + (wide - side) / 2, 0.02 + (tall - side) / 2
         ax.fill_between([left, left + side], top, top + side, fc="none", ec=RED, lw=0.7)
-        write(ax, left + 0.01, top + 0.01, size, 5, color=RED, ha="left", va="top")
-    return sum(n_rows) * (tall + 0.18) + 0.1
+        behind = {"fc": RED, "lw": 0, "pad": 0.6}
+        write(ax, left + 0.01, top + 0.01, size, 5, c="white", ha="left", va="top", bbox=behind)
+    key = {SIZE_AXIS: sign("s", RED, mfc="none", ms=5, mew=0.7)} if outlines else {}
+    return sum(n_rows) * (tall + 0.18) + 0.1 + add_key(canvas, key)

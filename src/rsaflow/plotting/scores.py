@@ -1,6 +1,5 @@
 """Models' scores on a target, from the tables of a set."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
@@ -12,7 +11,6 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
-from matplotlib.lines import Line2D
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from rsaflow.core.references import entry_of
@@ -21,9 +19,11 @@ from rsaflow.plotting.parts import (
     AXIS_INCHES,
     Key,
     add_key,
+    bar_plots,
     grid_of,
     name_bars,
     pt,
+    sign,
     star_bars,
     width_of,
 )
@@ -32,12 +32,12 @@ from rsaflow.stats.significance import LEVEL
 Scale = Literal["score", "score_group"]
 Subjects = Literal["dots", "lines", "none"]
 BARS_INCHES = 1.9
-# The narrowest bar whose name can still be read.
-BAR_INCHES = 0.085
 # With more models than this, the lines between them could not be followed.
 MOST_COMPARED = 40
 # With more profiles in one plot, the subjects' lines would hide them.
 MOST_WITH_SUBJECTS = 4
+# These end a profile's key.
+MARKS = ("Subjects", "Not significant", "Noise ceiling", "Best RDM found")
 DASHES: tuple[Any, ...] = ("-", "--", ":", "-.")
 
 
@@ -100,7 +100,8 @@ def _ceiling(ax: Axes, ceiling: pd.DataFrame, colour: str | None = None) -> Key:
         if bounds["lower"] == bounds["upper"]:
             key["Noise ceiling"] = ax.axhline(bounds["lower"], color="0.8", linewidth=2, zorder=0)
         if not colour and bounds.get("upper_searched", 0) > bounds["upper"]:
-            ax.axhline(bounds["upper_searched"], color="0.6", lw=0.5, ls=(0, (3, 2)), zorder=1)
+            dashed: dict[str, Any] = {"color": "0.6", "lw": 0.5, "ls": (0, (3, 2)), "zorder": 1}
+            key["Best RDM found"] = ax.axhline(bounds["upper_searched"], **dashed)
     return key
 
 
@@ -117,7 +118,7 @@ def model_fit(
     x, heights = np.arange(len(fit)), fit[scale].to_numpy()
     errors = fit["se" + scale.removeprefix("score")].fillna(0).to_numpy()
     colours = list(map(look.colour, fit["model"]))
-    bars = ax.bar(x, heights, 0.75, color=colours, ec="white", lw=0, alpha=0.85, zorder=2)
+    bars = ax.bar(x, heights, 0.75, color=colours, ec="white", lw=0, zorder=2)
     ax.vlines(x, heights - errors, heights + errors, color="black", linewidth=0.9, zorder=5)
     key: dict[str, Any] = {}
     for index in np.flatnonzero(fit["fitted"]):
@@ -132,7 +133,7 @@ def model_fit(
             level = np.full(len(below), scores.ceiling["lower"].iloc[0])
             (key["Below the ceiling"],) = ax.plot(below, level, ls="", marker=11, ms=3, c="0.55")
     ax.axhline(0, color="black", linewidth=0.6)
-    ax.margins(y=0.1)
+    ax.margins(y=0.1 if inches / len(fit) > 0.17 else 0.15)
     ax.set_ylabel(score_label(fit, look, scale))
     # A bar that rests on fewer pairs than the others and the ceiling says so.
     names = [
@@ -169,22 +170,21 @@ def model_bars(
     """`model_fit`, in as many rows as keep the names readable, with the models' comparisons."""
     fit = scores.fit.sort_values(scale, ascending=False, kind="stable") if sort else scores.fit
     inches, wins = width_of(canvas) - AXIS_INCHES, scores.wins(scale)
-    per_row = math.ceil(len(fit) / math.ceil(len(fit) * BAR_INCHES / inches))
-    parts = [fit[start : start + per_row] for start in range(0, len(fit), per_row)]
-    axes = canvas.subplots(len(parts), sharey=True, squeeze=False)[:, 0]
+    parts = bar_plots(canvas, fit)
     key: dict[str, Any] = {}
     height = 0.0
-    for ax, part in zip(axes, parts, strict=True):
+    for ax, part in parts:
         entries, names = model_fit(ax, scores, part, look, inches, scale, subjects)
         key, height = key | dict(entries), height + names + BARS_INCHES - 0.4 * (len(parts) > 1)
         if len(parts) == 1 and len(fit) <= MOST_COMPARED:
             height += comparison_lines(ax, wins, list(fit["model"]))
+            key |= {"Beats the ticked models": sign("o", "black", ms=1.8, ls="-")} if wins else {}
         elif wins:
             best = np.flatnonzero(~part["model"].isin(set().union(*wins.values())))
             top = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-            (key["Beaten by no model"],) = ax.plot(best, np.ones(len(best)), "kD", ms=2, **top)
+            (key["Beaten by no model"],) = ax.plot(best, 0 * best + 1.05, "kD", ms=2, **top)
         if len(parts) > 1:
-            ax.set_xlim(axes[0].get_xlim())
+            ax.set_xlim(parts[0][0].get_xlim())
     return height + 0.1 + add_key(canvas, key)
 
 
@@ -230,15 +230,15 @@ def depth_profile(
             shown = [target] * bool(own) + [entry] * (not own or len(deep) > 1)
             key[", ".join(map(look.name, shown))] = line
             if len(each):
-                marks["Subjects"] = Line2D([], [], color=GREY, lw=0.35)
+                marks["Subjects"] = sign(ls="-", lw=0.35)
+            if not (table.loc[list(names), "q"] < LEVEL).all():
+                marks["Not significant"] = sign("o", mfc="white", mew=0.8)
         levels = [names[0] for names in parts.values() if len(names) == 1]
         for name, dashes in zip(levels, cycle(DASHES[1:])):
             ax.axhline(table.loc[name, "score"], color=own or look.colour(name), ls=dashes, lw=0.8)
-            marks[look.name(name)] = Line2D(
-                [], [], c=GREY if own else look.colour(name), ls=dashes, lw=0.8
-            )
-        if _ceiling(ax, scores.ceiling, own):
-            marks["Noise ceiling"] = PALE
+            marks[look.name(name)] = sign("", GREY if own else look.colour(name), ls=dashes, lw=0.8)
+        if ceiling := _ceiling(ax, scores.ceiling, own):
+            marks |= {**ceiling, "Noise ceiling": PALE}
     key |= marks
     ax.axhline(0, color="black", linewidth=0.6)
     fit = targets[0].fit
@@ -247,7 +247,7 @@ def depth_profile(
         ax.set_xlabel("Relative depth, from the first layer to the last")
         return key, 0
     names = [shortened(name, 24) for name in layers.pop()]
-    height = name_bars(ax, names, inches * max(1, 6 / len(names)))
+    height = name_bars(ax, names, inches, widest=inches)
     ax.set_xlim(-0.4, len(names) - 0.6)
     ax.set_xlabel(f"Layer of {look.name(*deep)}" if len(deep) == 1 else "Layer")
     return key, height
@@ -290,5 +290,5 @@ def depth_profiles(
             for label, entry in key.items()
             if label not in map(look.name, parts.keys() - levels)
         }
-    last = {label: key.pop(label) for label in ("Subjects", "Noise ceiling") if label in key}
+    last = {label: key.pop(label) for label in MARKS if label in key}
     return rows * (2.2 + names_height) + add_key(canvas, key | last)

@@ -11,6 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import SubFigure
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from scipy.spatial.distance import cdist
 
 from rsaflow.core.rdms import Floats
 from rsaflow.io.prepared import Images
@@ -18,6 +19,7 @@ from rsaflow.plotting.look import GREY, Look, shortened
 from rsaflow.plotting.matrices import categories_of, sorted_by
 from rsaflow.plotting.parts import (
     AXIS_INCHES,
+    LETTER_INCHES,
     Key,
     add_key,
     grid_of,
@@ -25,6 +27,7 @@ from rsaflow.plotting.parts import (
     place,
     pt,
     sheet,
+    sign,
     width_of,
     write,
 )
@@ -33,6 +36,7 @@ DOTS_PER_INCH = 300
 # Thumbnails over a matrix are staggered over this many rows, so that each is as many columns wide.
 STAGGER = 4
 MOST_THUMBNAILS, MOST_NAMED = 400, 30
+MOVED = "Place of a moved image"
 
 
 class Labels(Protocol):
@@ -93,39 +97,64 @@ def label_matrix(
 ) -> float:
     """A row per label, the most frequent first. Black is present."""
     values, (n, k) = matrix.values, matrix.values.shape
-    column = (width_of(canvas) - 1.3) / n
-    side, body = min(STAGGER * column, 0.4), float(np.clip(0.078 * k, 0.8, 30))
+    order, low = np.argsort(-np.count_nonzero(values, axis=0), kind="stable"), min(0, values.min())
+    names = [shortened(matrix.labels[index], 30) for index in order]
+    column = (width_of(canvas) - 0.3 - 0.8 * LETTER_INCHES * max(map(len, names))) / n
+    side, body = min(0.9 * STAGGER * column, 0.4), float(np.clip(0.078 * k, 0.8, 30))
     if images:
-        top, ax = canvas.subplots(2, 1, height_ratios=[STAGGER * side, body])
+        top, ax = canvas.subplots(2, 1, height_ratios=[(STAGGER + 0.2) * side, body])
         shape = np.array(images.pixels.shape[1:3])
         down, across = 0.94 * shape / shape.max() * (1, side / column)
         for index, pixels in enumerate(images.pixels):
             box = (index - across / 2, index % STAGGER + (1 - down) / 2, across, down)
             place(top, thumbnail(pixels, side), box, aspect="auto")
-        top.set(xlim=(-0.5, n - 0.5), ylim=(STAGGER, 0))
+        # The images of one slanting stack belong to the columns between two such lines.
+        ax.vlines(np.arange(0, n + 1, STAGGER) - 0.5, -0.5, k - 0.5, color="0.5", lw=0.6, zorder=3)
+        top.set(xlim=(-0.5, n - 0.5), ylim=(STAGGER, 0), aspect=side / column, anchor="S")
         top.set_axis_off()
         ax.set_xticks([])
     else:
         ax = canvas.subplots()
         ax.set_xticks(range(n), matrix.stimuli, rotation=90, fontsize=pt(min(6, 65 * column)))
         ax.xaxis.tick_top()
-    order, low = np.argsort(-np.count_nonzero(values, axis=0), kind="stable"), min(0, values.min())
     image = ax.imshow(values.T[order], cmap="Greys", aspect="auto", vmin=low)
     if (low, values.max()) != (0, 1):
         canvas.colorbar(image, cax=ax.inset_axes((1.01, 0, 0.015, 1)), label="Value")
-    names = [shortened(matrix.labels[index], 30) for index in order]
     ax.set_yticks(range(k), names, fontsize=pt(min(6, 66 * body / k)))
     ax.hlines(np.arange(k + 1) - 0.5, -0.5, n - 0.5, color="0.8", linewidth=0.2)
     ax.vlines(np.arange(n + 1) - 0.5, -0.5, k - 0.5, color="0.8", linewidth=0.2)
     ax.tick_params(length=0, pad=2)
     ax.spines[:].set_visible(False)
-    return (STAGGER * side if images else 0.6) + body + 0.2
+    return ((STAGGER + 0.2) * side if images else 0.6) + body + 0.2
 
 
 def _stimulus_colours(stimuli: pd.DataFrame, by: str | None, look: Look) -> tuple[pd.Series, Key]:
     categories = categories_of(stimuli, by)
     key = look.category_colours(categories)
     return pd.Series([key[value] for value in categories] or GREY, stimuli.index), key
+
+
+def spread(points: Floats, sizes: Floats, reach: float) -> Floats:
+    """The centres of boxes that don't overlap, each as near to its point as there is room.
+
+    points, sizes: (n, 2). reach: the boxes stay this near to 0 on both axes. The most crowded point
+    goes first, so that a cluster grows outwards. A box that finds no room stays on its point.
+    """
+    steps = np.linspace(-reach, reach, int(min(8 * reach / sizes.min(), 150)))
+    lattice = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    crowding = np.exp(-((cdist(points, points) / sizes.max()) ** 2)).sum(axis=1)
+    centres, placed = points.copy(), np.zeros(len(points), dtype=bool)
+    for index in np.argsort(-crowding, kind="stable"):
+        point, size = points[index], sizes[index]
+        places = np.vstack([point, lattice[np.argsort(np.hypot(*(lattice - point).T))]])
+        places = places[(np.abs(places) + size / 2 <= reach).all(axis=1)]
+        for start in range(0, len(places), 200):
+            gaps = np.abs(places[start : start + 200, None] - centres[placed])
+            if (free := (gaps >= (size + sizes[placed]) / 2).any(axis=2).all(axis=1)).any():
+                centres[index] = places[start + free.argmax()]
+                break
+        placed[index] = True
+    return centres
 
 
 def stimulus_map(
@@ -137,23 +166,43 @@ def stimulus_map(
     pixels: Sequence[NDArray[np.uint8]] | None = None,
     colour_by: str | None = None,
 ) -> Key:
-    """One RDM's `stimulus_points` on axes this wide: as thumbnails, or as dots with any names."""
+    """One RDM's `stimulus_points` on axes this wide: as thumbnails, or as dots with any names.
+
+    Thumbnails and names that would overlap are moved apart, and a line leads to each one's dot.
+    """
     colours, key = _stimulus_colours(stimuli, colour_by, look)
     xy, n = points[["x", "y"]].to_numpy(), len(points)
-    reach = 1.15 * np.nanmax(np.abs(xy), initial=1)
-    side = reach * min(0.3, 1.15 / np.sqrt(n))
-    ax.scatter(
-        xy[:, 0], xy[:, 1], s=float(np.clip(1500 / n, 1, 18)), c=list(colours), lw=0, zorder=0
-    )
-    for index in np.flatnonzero(np.isfinite(xy[:, 0])).tolist():
-        (x, y), colour = xy[index], colours.iloc[index]
-        if pixels is not None and n <= MOST_THUMBNAILS:
-            picture = thumbnail(pixels[index], inches * side / reach / 2)
-            tall, wide = side * np.array(picture.shape[:2]) / max(picture.shape[:2])
-            extent = (x - wide / 2, x + wide / 2, y - tall / 2, y + tall / 2)
-            ax.imshow(_framed(picture, colour) if key else picture, extent=extent)
-        elif n <= MOST_NAMED:
-            write(ax, x, y + 0.035 * reach, shortened(str(stimuli.index[index]), 16), 5.5)
+    reach = 1.2 * np.nanmax(np.abs(xy), initial=1)
+    side = reach * min(0.3, 1.05 / np.sqrt(n))
+    shown, per_inch = np.flatnonzero(np.isfinite(xy[:, 0])), 2 * reach / inches
+    anchors = centres = xy[shown]
+    dots = float(np.clip(1500 / n, 1, 18))
+    if len(shown) and pixels is not None and n <= MOST_THUMBNAILS:
+        pictures = [thumbnail(pixels[index], side / per_inch) for index in shown]
+        sizes = np.array([side * np.divide(p.shape[1::-1], max(p.shape[:2])) for p in pictures])
+        centres, dots = spread(anchors, 1.04 * sizes, reach), 3
+        boxes = np.stack([centres - sizes / 2, centres + sizes / 2], axis=-1).reshape(-1, 4)
+        for picture, colour, box in zip(pictures, colours.iloc[shown], boxes, strict=True):
+            ax.imshow(_framed(picture, colour) if key else picture, extent=tuple(box), zorder=2)
+    elif len(shown) and n <= MOST_NAMED:
+        names = [shortened(str(name), 16) for name in stimuli.index[shown]]
+        sizes = per_inch * np.array([(0.04 + LETTER_INCHES * len(name), 0.1) for name in names])
+        above = anchors + np.array([0, 0.09 * per_inch])
+        centres = spread(above, sizes, reach)
+        for name, (x, y) in zip(names, centres, strict=True):
+            write(
+                ax,
+                x,
+                y,
+                name,
+                5.5,
+                va="center",
+                bbox={"fc": "white", "lw": 0, "pad": 0.2},
+                zorder=1,
+            )
+    ax.scatter(xy[:, 0], xy[:, 1], s=dots, c=list(colours), lw=0, zorder=1.5)
+    leaders = np.stack([anchors, centres], axis=1)[(anchors != centres).any(axis=1)]
+    ax.add_collection(LineCollection(list(leaders), colors="0.6", linewidths=0.4, zorder=0))
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), xticks=[], yticks=[], aspect="equal")
     ax.spines[:].set(visible=True, color="0.85")
     ax.set_title(look.name(points["name"].iloc[0]))
@@ -162,7 +211,8 @@ def stimulus_map(
         f"Distances match the RDM at r = {fit:.2f}" if np.isfinite(fit) else "No map fits this RDM"
     )
     ax.set_xlabel(text, fontsize=pt(6))
-    return key
+    moved = len(leaders) and pixels is not None and n <= MOST_THUMBNAILS
+    return {**key, MOVED: sign("o", ms=1.8, ls="-", lw=0.4)} if moved else key
 
 
 def _framed(picture: NDArray[np.uint8], colour: str) -> NDArray[np.uint8]:
@@ -182,8 +232,9 @@ def stimulus_maps(
     rows, columns = grid_of(len(maps), width_of(canvas), 2.3 if images else 1.7)
     axes, side = canvas.subplots(rows, columns, squeeze=False), min(width_of(canvas) / columns, 3.6)
     pixels = list(images.pixels) if images else None
+    key: dict[str, Any] = {}
     for ax, (_, table) in zip(axes.flat, maps, strict=False):
-        key = stimulus_map(ax, table, stimuli, look, side, pixels, colour_by)
+        key |= stimulus_map(ax, table, stimuli, look, side, pixels, colour_by)
     for ax in axes.flat[len(maps) :]:
         ax.set_axis_off()
     return rows * (side + 0.25) + add_key(canvas, key)

@@ -10,13 +10,38 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import SubFigure
 
+from rsaflow.core.account import in_words
 from rsaflow.core.references import entry_of
-from rsaflow.plotting.look import GREY, MEASURES, SIGNED_COLOURS, Look, palette, shortened, stars
-from rsaflow.plotting.parts import AXIS_INCHES, add_key, grid_of, name_bars, pt, star_bars, width_of
+from rsaflow.plotting.look import (
+    GREY,
+    MEASURES,
+    SIGNED_COLOURS,
+    Look,
+    decimal,
+    palette,
+    shortened,
+    stars,
+)
+from rsaflow.plotting.parts import (
+    AXIS_INCHES,
+    add_key,
+    grid_of,
+    in_rows,
+    name_bars,
+    pt,
+    sign,
+    star_bars,
+    width_of,
+    wrapped,
+    write,
+)
 from rsaflow.plotting.scores import subject_dots
+from rsaflow.stats.significance import LEVEL
 
 # With more targets than this, an analysis is drawn as a grid of colours.
 MOST_TARGETS = 6
+# The narrowest cell of such a grid that holds three stars.
+CELL_INCHES = 0.16
 
 
 def _target_names(targets: Sequence[str], look: Look) -> list[str]:
@@ -39,7 +64,7 @@ def _label(axes: Sequence[Axes], text: str) -> None:
         ax.axhline(0, color="black", linewidth=0.6)
         ax.margins(y=0.12)
         if (place := ax.get_subplotspec()) and place.is_first_col():
-            ax.set_ylabel(fill(text, 32))
+            ax.set_ylabel("\n".join(fill(line, 32) for line in text.splitlines()))
 
 
 def _by_subject(
@@ -52,31 +77,52 @@ def _by_subject(
 def colour_grid(
     canvas: SubFigure, table: pd.DataFrame, value: str, label: str, look: Look, by: str = "model"
 ) -> float:
-    """A cell for each target and model, with stars for `q`. Many targets take several blocks."""
+    """A cell for each target and model, with stars for `q` and, where it fits, the number.
+
+    Many rows take several blocks. Models that are too many for the columns become the rows.
+    """
     targets, models = list(table["target"].unique()), list(table[by].unique())
     values, q = (
         table.pivot(index="target", columns=by, values=key).loc[targets, models].to_numpy(float)
         for key in (value, "q")
     )
     names, headings = _target_names(targets, look), [shortened(look.name(m), 32) for m in models]
-    block = 0.3 + 0.05 * max(map(len, names)) + 0.24 * len(models)
-    blocks = max(1, min(math.ceil(len(targets) / 20), int((width_of(canvas) - 0.6) / block)))
-    size, limit = math.ceil(len(targets) / blocks), np.nanmax(np.abs(values))
-    axes = canvas.subplots(1, math.ceil(len(targets) / size), squeeze=False)[0]
-    for start, ax in zip(range(0, len(targets), size), axes, strict=True):
+    across = width_of(canvas) - 1.4
+    if len(models) > max(len(targets), across / CELL_INCHES):
+        names, headings, values, q = headings, names, values.T, q.T
+    block = 0.3 + 0.05 * max(map(len, names)) + 0.24 * len(headings)
+    blocks = max(1, min(math.ceil(len(names) / 20), int((width_of(canvas) - 0.6) / block)))
+    size, limit = math.ceil(len(names) / blocks), np.nanmax(np.abs(values))
+    axes = canvas.subplots(1, math.ceil(len(names) / size), squeeze=False)[0]
+    cell = across / len(headings)
+    numbered, narrow = size <= 8 and cell > 0.3, cell < CELL_INCHES
+
+    def mark(value: float, p: float) -> str:
+        if numbered and np.isfinite(value):
+            return f"{decimal(value)}\n{stars(p)}"
+        return stars(p)[: 1 if narrow else 3]
+
+    for start, ax in zip(range(0, len(names), size), axes, strict=True):
         part = slice(start, start + size)
         image = ax.imshow(values[part], SIGNED_COLOURS, aspect="auto", vmin=-limit, vmax=limit)
-        for (row, column), p in np.ndenumerate(q[part]):
-            colour = "white" if abs(values[start + row, column]) > 0.6 * limit else "black"
-            if text := stars(p):
-                ax.text(column, row + 0.2, text, color=colour, ha="center", va="center", size=pt(6))
+        for (row, column), own in np.ndenumerate(values[part]):
+            if text := mark(own, q[start + row, column]):
+                ink = "white" if abs(own) > 0.6 * limit else "black"
+                y = row + (0.08 if numbered else 0.2)
+                write(ax, column, y, text, min(6, 100 * cell), color=ink, va="center")
         ax.set_yticks(range(len(names[part])), names[part], fontsize=pt(6))
-        ax.set_xticks(range(len(models)), headings, rotation=45, ha="right", rotation_mode="anchor")
+        turned = {"rotation": 90 if narrow else 45, "ha": "right", "rotation_mode": "anchor"}
+        turned |= {"va": "center", "fontsize": pt(min(6, 65 * cell))} if narrow else {}
+        ax.set_xticks(range(len(headings)), headings, **turned)
         ax.set_ylim(size - 0.5, -0.5)
         ax.tick_params(length=0)
         ax.spines[:].set_visible(False)
-    canvas.colorbar(image, ax=axes, label=fill(label, 30), shrink=min(1, 12 / size), aspect=15)
-    return min(38, max(1.2, 0.13 * size) + 0.3 + 0.04 * max(map(len, headings)))
+    shrink = min(1, 12 / size)
+    bar = canvas.colorbar(image, ax=axes, label=fill(label, 30), shrink=shrink, aspect=15)
+    bar.outline.set_visible(False)
+    body = max(1.2, (0.3 if numbered else 0.13) * size)
+    key = {f"* q < {LEVEL}": sign()} if narrow else {}
+    return min(38, body + 0.3 + 0.04 * max(map(len, headings))) + add_key(canvas, key)
 
 
 def region_scores(
@@ -84,13 +130,17 @@ def region_scores(
 ) -> float:
     """Each model's score on each target, and in the last column the ceiling's lower bound."""
     fit, bounds = pd.concat(fits), pd.concat(ceilings)
-    lower = bounds.assign(model="Noise ceiling", score=bounds["lower"].astype(float), q=np.nan)
+    lower = bounds.assign(model="Ceiling (lower)", score=bounds["lower"].astype(float), q=np.nan)
     table = pd.concat([fit, lower]) if len(lower) else fit
     return colour_grid(canvas, table, "score", MEASURES[fit["measure"].iloc[0]], look)
 
 
 def controlled_bars(
-    canvas: SubFigure, table: pd.DataFrame, subjects: pd.DataFrame, look: Look
+    canvas: SubFigure,
+    table: pd.DataFrame,
+    subjects: pd.DataFrame,
+    look: Look,
+    controls: Sequence[str] = (),
 ) -> float:
     """Partial correlations or regression weights, in a plot for each target."""
     value, row = "score" if "score" in table else "effect", table.iloc[0]
@@ -99,19 +149,26 @@ def controlled_bars(
     targets = list(table["target"].unique())
     if len(targets) > MOST_TARGETS:
         return colour_grid(canvas, table, value, label, look)
-    axes, rows, inches = _plots(canvas, len(targets), 0.8 + 0.2 * len(table) / len(targets))
-    for ax, target in zip(axes, targets, strict=True):
-        own, dots = (each[each["target"] == target] for each in (table, subjects))
+    whole = width_of(canvas) - AXIS_INCHES
+    parts = [part for _, own in table.groupby("target", sort=False) for part in in_rows(own, whole)]
+    axes, rows, inches = _plots(canvas, len(parts), 0.8 + 0.2 * len(parts[0]))
+    names = 0.0
+    for ax, own in zip(axes, parts, strict=True):
+        dots = subjects[subjects["target"] == (target := own["target"].iloc[0])]
         x, errors = np.arange(len(own)), own["se"].fillna(0)
-        ax.bar(x, own[value], 0.75, color=list(map(look.colour, own["model"])), alpha=0.85)
+        ax.bar(x, own[value], 0.75, color=list(map(look.colour, own["model"])))
         ax.vlines(x, own[value] - errors, own[value] + errors, color="black", lw=0.9, zorder=5)
         key = subject_dots(ax, each := _by_subject(dots, "model", list(own["model"]), value))
         star_bars(
             ax, np.nanmax([*each, own[value] + errors, 0 * x], axis=0), list(own["q"]), inches
         )
-        names = name_bars(ax, [shortened(look.name(model), 40) for model in own["model"]], inches)
+        shown = [shortened(look.name(model), 40) for model in own["model"]]
+        names = max(names, name_bars(ax, shown, inches))
         ax.set_title(look.name(target) if len(targets) > 1 else "")
-    _label(axes, label if targets[1:] else f"{label} for {look.name(targets[0])}")
+    label += "" if targets[1:] else f" for {look.name(targets[0])}"
+    given = in_words([look.name(name.removesuffix(".*")) for name in controls]) if controls else ""
+    given = given if len(given) < 45 else f"{len(controls)} models"
+    _label(axes, label + f"\n(controlling for {given})" * bool(controls))
     return rows * (1.9 + names) + add_key(canvas, key)
 
 
@@ -128,7 +185,7 @@ def _bars_with_brackets(
 ) -> int:
     """Returns the number of brackets, which join the bars that differ."""
     names = list(means.index)
-    ax.bar(range(len(means)), means, 0.75, color=colours, alpha=0.85)
+    ax.bar(range(len(means)), means, 0.75, color=colours)
     differing = [(names.index(a), names.index(b), q) for a, b, q in tests if stars(q)]
     for level, (left, right, q) in enumerate(differing):
         _bracket(ax, left, right, level, q)
@@ -136,8 +193,8 @@ def _bars_with_brackets(
 
 
 def _finish(ax: Axes, names: Sequence[str], inches: float, heading: str) -> float:
-    height = name_bars(ax, names, inches * max(1, 6 / len(names)))
-    ax.set(xlim=(-0.7, len(names) - 0.3), xlabel=fill(heading, max(12, int(inches * 18))))
+    height = name_bars(ax, names, inches, widest=inches)
+    ax.set_xlabel(wrapped(heading, inches))
     return height
 
 
@@ -162,7 +219,7 @@ def subject_effects(
             ends = np.array([x.min(), x.max()])
             ax.plot(ends, dots["score"].mean() + test["effect"] * (ends - x.mean()), "k", lw=0.9)
             ax.set(
-                title=f"{heading} {stars(test['q'])}",
+                title=f"{wrapped(heading, inches)}\nr = {decimal(test['r'])}{stars(test['q'])}",
                 xlabel=row["contrast"].removeprefix("per unit of "),
             )
             continue
@@ -199,7 +256,7 @@ def target_bars(
     if len(targets) > MOST_TARGETS:
         return colour_grid(canvas, scores.assign(q=np.nan), "score", label, look)
     models, names = list(table["model"].unique()), _target_names(targets, look)
-    colours = list(palette(targets).values())
+    colours = list(map(look.colour, targets))
     axes, rows, inches = _plots(canvas, len(models), 0.35 * len(targets))
     joined, above = (table["design"] == "paired").all(), 0
     for ax, model in zip(axes, models, strict=True):
@@ -207,9 +264,9 @@ def target_bars(
         pairs = list(tests[["target_a", "target_b", "q"]].itertuples(index=False, name=None))
         means = own.set_index("target")["score"][targets]
         above = max(above, _bars_with_brackets(ax, means, colours, pairs))
-        subject_dots(
+        key = subject_dots(
             ax, _by_subject(dots, "target", targets, "score"), "lines" if joined else "dots"
         )
         below = _finish(ax, names, inches, look.name(model))
     _label(axes, label)
-    return min(38, rows * (2.0 + below + 0.1 * above))
+    return min(38, rows * (2.0 + below + 0.1 * above)) + add_key(canvas, key)

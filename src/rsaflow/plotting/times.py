@@ -16,8 +16,10 @@ from rsaflow.core.rdms import Floats, RDMs
 from rsaflow.core.references import entry_of
 from rsaflow.plotting.look import GREY, MEASURES, PALE, SIGNED_COLOURS, Look, shortened
 from rsaflow.plotting.matrices import Tile, rdm_grid
-from rsaflow.plotting.parts import Key, add_key, pt
+from rsaflow.plotting.parts import Key, add_key, pt, sign
 from rsaflow.stats.significance import LEVEL
+
+SIGNIFICANT = f"p < {LEVEL}, corrected"
 
 
 def _by_model(table: pd.DataFrame, models: Sequence[str] | None) -> dict[str, pd.DataFrame]:
@@ -111,6 +113,10 @@ def draw_time_course(
                 ax.plot(found[kind], y - 0.45 * pitch, marker, color=colour, markersize=2.5)
     ax.set(ylabel=_score_label(table), yticks=ticks, ylim=(low - (len(curves) + 0.2) * pitch, high))
     _time_axis(ax, time)
+    if any(len(_significant(rows)[0]) for rows in curves.values()):
+        key[SIGNIFICANT] = sign(ls="-", lw=2.2)
+    if latency is not None:
+        key |= {"Onset": sign(">", ls="-", ms=2.5), "Peak": sign("o", ls="-", ms=2.5)}
     return key
 
 
@@ -162,7 +168,8 @@ def time_map(
     canvas.colorbar(mesh, ax=ax, label=_score_label(time_course), pad=0.02).outline.set_visible(
         False
     )
-    return max(1.5, 0.55 + 0.15 * len(curves))
+    key = {SIGNIFICANT: sign("", "black", ls="-"), "Peak": sign("o", "black", mfc="white", mew=0.5)}
+    return min(36, max(1.5, 0.55 + 0.15 * len(curves))) + add_key(canvas, key)
 
 
 def snapshots(rdms: RDMs, times: Sequence[float] | None = None) -> RDMs:
@@ -180,9 +187,13 @@ def snapshots(rdms: RDMs, times: Sequence[float] | None = None) -> RDMs:
 
 
 def rdms_over_time(
-    canvas: SubFigure, rdms: RDMs, stimuli: pd.DataFrame, order: Sequence[str] = ()
+    canvas: SubFigure,
+    rdms: RDMs,
+    stimuli: pd.DataFrame,
+    order: Sequence[str] = (),
+    look: Look | None = None,
 ) -> float:
     """rdms: from `snapshots`."""
     named = zip(rdms.names, rdms.values, strict=True)
     tiles = [Tile(name.replace("-", "−"), rdm) for name, rdm in named]
-    return rdm_grid(canvas, [tiles], stimuli, order, columns=min(6, len(tiles)))
+    return rdm_grid(canvas, [tiles], stimuli, order, min(6, len(tiles)), look)

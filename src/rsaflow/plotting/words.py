@@ -6,8 +6,8 @@ from matplotlib.figure import SubFigure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from rsaflow.plotting.look import GREY, Look, shortened
-from rsaflow.plotting.parts import sheet, width_of, write
+from rsaflow.plotting.look import GREY, MEASURES, Look, shortened
+from rsaflow.plotting.parts import sheet, width_of, wrapped, write
 from rsaflow.stats.significance import LEVEL
 
 # In points.
@@ -28,15 +28,20 @@ def dimension_words(canvas: SubFigure, table: pd.DataFrame, target: str, look: L
         left, colour = index * room, look.colour(str(model))
         words.append((left, 0.1, look.name(str(model)), 7.0, GREY))
         related = rows[(rows["q"] < LEVEL) & (rows[scale] > 0)].sort_values(scale, ascending=False)
-        x, y = room, 0.12
+        x, y = 0.0, 0.12 + 1.1 * table["points"].max() / 72
         for label, points in related[["component", "points"]].to_numpy():
             text, font = shortened(label, 24), FontProperties(size=points)
             width = text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
-            if x + width > room - 2 * GAP_INCHES:
+            if x and x + width > room - 2 * GAP_INCHES:
                 x, y = 0, y + 1.25 * points / 72
             words.append((left + x, y, text, points, colour))
             x += width + GAP_INCHES
-    ax = sheet(canvas, height := max(word[1] for word in words) + 0.08)
+    measure = MEASURES[table["measure"].iloc[0]]
+    note = wrapped(f"Size: {measure} with {look.name(target)}", width_of(canvas))
+    words.append(
+        (0, max(word[1] for word in words) + 0.1 * (2 + note.count("\n")), note, 6.0, GREY)
+    )
+    ax = sheet(canvas, height := words[-1][1] + 0.05)
     for x, y, text, points, colour in words:
         write(ax, x, y, text, points, ha="left", va="baseline", color=colour)
     return height + 0.1

@@ -310,9 +310,8 @@ class Study:
             lookup(entries, entry_of(name), "target or model")
         targets = [region for name in self.spec.targets for region in self.regions_of(name)]
         titles = {name: entry.title or name for name, entry in entries.items()}
-        return style.look(
-            titles, own_colours(targets, self.spec.models), self.spec.models, references
-        )
+        colours = own_colours(targets, self.spec.models, self.spec.style.colours)
+        return style.look(titles, colours, self.spec.models, references)
 
     def target_marks(self, name: str) -> Marks:
         return self._marks_of("target", entry_of(name), self.target_entry(name))

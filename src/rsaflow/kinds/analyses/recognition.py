@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 CAPTION = (
     "Accuracy in the task {task}. Curves show the mean and standard deviation over runs at each "
-    "patch size, under {mode} learning, and a dotted line is the accuracy for shuffled labels. "
+    "patch size, under {mode} learning, and a dotted line marks chance. "
     "Stars mark p < 0.05, 0.01 and 0.001 in uncorrected rank-sum tests between two sizes."
 )
 BOXES = " Boxes compare the learning modes, with each run averaged over the sizes."

@@ -140,7 +140,8 @@ class RecognitionRdms(_OfModel):
 
 
 class RecognitionPatches(_OfModel):
-    """The pixels under random prototypes of one run's `within` dictionaries, a row per size."""
+    """The pixels under random prototypes of one run's `within` dictionaries, a row per size.
+    Where a patch reaches beyond its image, it is white."""
 
     def drawing(self, study: Study) -> Partial:
         return self.plot(patches, **self.samples(study, "patches"))

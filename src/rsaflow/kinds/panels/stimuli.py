@@ -81,7 +81,8 @@ class LabelMatrix(Panel):
 
 class StimulusMap(Panel):
     """The stimuli as points in a plane, so that similar ones lie close together: metric
-    multidimensional scaling of each RDM. Every map is turned and mirrored to match the first."""
+    multidimensional scaling of each RDM. Every map is turned and mirrored to match the first.
+    Thumbnails that would overlap are moved apart as little as there is room for."""
 
     targets: Names = []
     """Each is mapped as its mean over subjects."""

@@ -30,7 +30,8 @@ class Partial(_OfSubjects):
 
     def drawing(self, study: Study) -> calls.Partial:
         entry = self.entry(study, controls.Partial)
-        return self.plot(controlled_bars, **self.tables(study, entry.target, *entry.models))
+        tables = self.tables(study, entry.target, *entry.models, *entry.controls)
+        return self.plot(controlled_bars, **tables, controls=entry.controls)
 
 
 class Regression(_OfSubjects):
@@ -38,7 +39,8 @@ class Regression(_OfSubjects):
 
     def drawing(self, study: Study) -> calls.Partial:
         entry = self.entry(study, controls.Regression)
-        return self.plot(controlled_bars, **self.tables(study, entry.target, *entry.models))
+        tables = self.tables(study, entry.target, *entry.models, *entry.controls)
+        return self.plot(controlled_bars, **tables, controls=entry.controls)
 
 
 class SubjectEffect(_OfSubjects):

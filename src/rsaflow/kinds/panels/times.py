@@ -71,4 +71,10 @@ class RdmsOverTime(Panel):
     def drawing(self, study: Study) -> Partial:
         rdms = time_course(study, self.target).arguments["rdms"]
         shown = Call(snapshots, {"rdms": rdms, "times": self.times})
-        return self.plot(rdms_over_time, rdms=shown, stimuli=study.stimuli(), order=self.order)
+        return self.plot(
+            rdms_over_time,
+            rdms=shown,
+            stimuli=study.stimuli(),
+            order=self.order,
+            look=self.look(study),
+        )

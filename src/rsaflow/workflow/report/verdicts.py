@@ -40,6 +40,11 @@ def _read(value: Value, table: pd.DataFrame) -> float:
     if value.reduce == "count" or value.column is None:
         return np.float64(kept.sum())
     cells = _column(table, value.column)[kept].astype(float)
+    if cells.empty and {"model_a", "model_b"} <= value.where.keys():
+        raise InputError(
+            "no row matches. Each pair has one row, whose `model_a` is the model that the set "
+            "lists first: swap the two names and the sign in the rule, or change `where`."
+        )
     if cells.empty or (value.reduce is None and cells.nunique(dropna=False) > 1):
         raise InputError(f"{len(cells)} rows match. Change `where`, or add `reduce`.")
     if cells.isna().any():
