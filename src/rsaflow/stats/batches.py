@@ -95,7 +95,7 @@ def _paired(measure: Measure, x: Prepared, y: Prepared) -> Floats:
     for start in range(0, len(x), width):
         block = levels[start : start + width]
         table[:, : len(block)] = (lanes.LOWEST + 2 * block).T
-        found = lanes.tabled_tau_a(table, rising.order, rising.rises, rising.present)
+        found = lanes.tabled_tau_a(table, (rising.order, rising.rises, rising.present), True)
         taus[start : start + width] = found[0, : len(block)]
     for row in np.flatnonzero(~x.ranking.rises.all(axis=1)):
         taus[row] = measure.scores(x.values[row], y.values[row]).item()
