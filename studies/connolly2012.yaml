@@ -7,7 +7,7 @@ description: >-
   are from a third party's copy. Six stimuli give a test over stimuli little power, and the paper's
   model of V1 is not among the data: this study shows the analyses of subjects, controls and
   regions, and tests no claim of the paper. Voxels that are zero in a run's maps are dropped, except
-  in the two targets that say otherwise, which are there to compare with other programs. The files
+  in the two targets "with zeros", which are there to compare with other programs. The files
   list the species by class and not by time, so the note on the order of trials doesn't apply.
 citations:
   - Connolly AC, Guntupalli JS, Gors J, Hanke M, Halchenko YO, Wu YC, Abdi H, Haxby JV (2012). The
@@ -32,11 +32,11 @@ targets:
   # A few voxels of the masks lie outside the brain. These two keep them, as a plain script would.
   EV_with_zeros:
     <<: *maps
-    title: Early visual, empty voxels kept
+    title: Early visual with zeros
     keep_zeros: true
   VT_with_zeros:
     <<: *maps
-    title: Ventral temporal, empty voxels kept
+    title: Ventral temporal with zeros
     mask: data:ak6/data/{subject}/vt_mask.nii.gz
     keep_zeros: true
 

@@ -96,7 +96,7 @@ def test_inspection_reports_every_runs_fault_without_a_glm(lab):
     assert inspect() == (
         "2 subjects ('01', '02'), 2 sessions, 3 runs; 120 voxels in the mask; "
         "TR 2 s (header), start time 0 s (default); "
-        "no repeats across runs, so the run will test the design for bias"
+        "no repeats across runs, so the design is tested for bias"
     )
     np.savetxt("sub-01_run-2_motion.txt", np.ones((9, 6)))
     lab.run(1, subject="02", events=lab.events(lab.ids[1:]))

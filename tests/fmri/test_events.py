@@ -74,7 +74,7 @@ def test_two_paths_in_different_sessions_are_refused(lab):
         return evaluate(encode(study.target_entry("roi").inspection(study)))
 
     assert "2 subjects" in check("C:/task/images", "/home/task/images")
-    assert "the run will test the design" in check("sub-01", "sub-02")
+    assert "the design is tested" in check("sub-01", "sub-02")
     with pytest.raises(InputError, match=r"'intact/.*'scrambled/.* would both count"):
         check("intact", "scrambled")
     with pytest.raises(InputError, match="would both count"):

@@ -176,6 +176,17 @@ def test_a_design_that_resembles_a_model_is_refused(lab):
         run_maps(study)
 
 
+def test_the_methods_name_a_fitted_model_that_has_no_map(lab):
+    lab.image("betas.nii", lab.rng.normal(size=(*SHAPE, 8)), AFFINE)
+    study_of({"betas": "betas.nii"})
+    fitted = {"both": {"kind": "reweighted", "of": ["group", "parity"]}}
+    run_maps(study := load_study(Path("config.yaml"), {"models": MODELS | fitted}))
+    entry = study.target_entry("brain")
+    account = entry.methods(**value(entry.methods_needs(study, "brain")))
+    assert "There is no map of both" in account.text
+    assert "`fit_to`" in account.findings[-1]
+
+
 def test_a_group_on_a_mesh_has_gifti_maps_and_a_peak_vertex(lab):
     nib.save(mesh := folded_sheet("CortexLeft"), "mesh.surf.gii")
     points = mesh.darrays[0].data

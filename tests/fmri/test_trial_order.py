@@ -1,6 +1,7 @@
 """The order of trials must not make a result."""
 
 import runpy
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +15,9 @@ from rsaflow.core.rdms import RDMs
 from rsaflow.stats.evaluation import _design_columns
 from rsaflow.stats.fitting import Fitter, Refitted
 from rsaflow.stats.scoring import Fixed
+from rsaflow.study.encoding import encode, evaluate
+from rsaflow.study.loading import load_study
+from rsaflow.workflow.plans.check import check_inputs
 
 bench = SimpleNamespace(**runpy.run_path(str(HOME / "benchmarks/trial_order.py")))
 CATEGORY = np.repeat(range(4), 4)
@@ -130,6 +134,24 @@ def test_a_list_of_maps_has_no_order_but_a_run_per_category_is_refused(lab, bloc
     write_betas(lab, np.arange(16).reshape(4, 4))
     with pytest.raises(InputError, match="the design alone resembles"):
         fit_of(lab, betas="betas.nii")
+
+
+@pytest.mark.parametrize("target", [{"confounds": None}, {"betas": "betas.nii"}])
+def test_the_check_refuses_a_design_as_the_run_does(lab, blocks, capsys, target):
+    def check(*orders, **more):
+        blocks(*orders)
+        write_betas(lab, orders)
+        lab.study(**target, **more)
+        models = {"group": {"kind": "labels", "columns": ["group"], "numbers": "categories"}}
+        evaluate(encode(check_inputs(load_study(Path("config.yaml"), {"models": models})).call))
+        return capsys.readouterr().out
+
+    apart = np.arange(16).reshape(4, 4)
+    assert "compared with 1 model, and resembles none" in check(*apart.T)
+    with pytest.raises(InputError, match="the design alone resembles model 'group'"):
+        check(*apart)
+    assert "design of" not in check(*apart, distance="correlation")
+    assert "order biases no score" in check(*[np.arange(16)] * 4)
 
 
 def test_zeros_and_stimuli_of_one_run_are_left_out_and_counted(lab, blocks):

@@ -147,6 +147,30 @@ def test_a_misspelt_exclusion_is_an_error(data, exclude, message):
         value(study, study.target("IT"))
 
 
+def test_an_excluded_subject_inside_a_file_may_be_faulty(data, rng):
+    rdms = data[0]
+    np.save("stack.npy", [squareform(rdm) for rdm in (*rdms[:2], 0 * rdms[2], rdms[0])])
+    rows = pd.DataFrame(rng.normal(size=(27, 4)), columns=["v1", "v2", "v3", "v4"])
+    rows[18:] = 0
+    rows.assign(stimulus=IDS * 3, subject=np.repeat([1, 2, 3], 9)).to_csv("v.csv", index=False)
+    trials = [[subject, *rng.choice(IDS, 3, replace=False)] for subject in [1, 2] * 200]
+    trials = pd.DataFrame([*trials, [3, "im0", "im1", "?"]], columns=["subject", "a", "b", "odd"])
+    trials.to_csv("odd.csv", index=False)
+    targets = {
+        "stack": {"kind": "rdms", "files": "stack.npy"},
+        "units": {"kind": "patterns", "files": "v.csv"},
+        "choices": {"kind": "triplets", "files": "odd.csv"},
+    }
+    for name in targets:
+        study = study_of(targets={name: targets[name]})
+        with pytest.raises(InputError):
+            value(study, study.target(name))
+    study = study_of(targets=targets, exclude={"subjects": ["3", "4"]})
+    for name in targets:
+        assert value(study, study.target(name)).names == ("1", "2")
+    np.testing.assert_allclose(value(study, study.target("stack")).values, rdms[:2])
+
+
 def test_groups_and_covariates_come_from_a_bids_table(data):
     effect = {"kind": "subject_effect", "target": "IT", "models": ["b"]}
     analyses = {"g": effect | {"by": "group"}, "age": effect | {"by": "age"}}

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from rsaflow.core.errors import InputError, listed, suggestion
 from rsaflow.core.rdms import Floats, condense
-from rsaflow.core.references import subject_key
 from rsaflow.io.headings import SUBJECT, matcher
 from rsaflow.io.ids import OTHER_IDS, IdIndex, loose
 from rsaflow.io.numerals import number
@@ -39,15 +38,11 @@ class Choices(NamedTuple):
     def of(self, subject: int) -> Trials:
         return self.trials[self.subject == subject]
 
-    def among(self, stimuli: pd.Index, without: Collection[str] = ()) -> "Choices":
-        """The trials that hold only these stimuli, of all subjects but those named."""
-        trials, gone = (
-            stimuli.get_indexer(list(self.stimuli))[self.trials],
-            {*map(subject_key, without)},
-        )
-        stays = np.array([subject_key(name) not in gone for name in self.subjects])
-        if not (kept := (trials >= 0).all(axis=1) & stays[self.subject]).any():
-            raise InputError("No trial is left without the stimuli and subjects that are left out.")
+    def among(self, stimuli: pd.Index) -> "Choices":
+        """The trials that hold only these stimuli."""
+        trials = stimuli.get_indexer(list(self.stimuli))[self.trials]
+        if not (kept := (trials >= 0).all(axis=1)).any():
+            raise InputError("No trial is left without the stimuli that are left out.")
         subject, names = pd.factorize(np.array(self.subjects, object)[self.subject[kept]])
         return Choices(trials[kept], subject, tuple(names), tuple(stimuli), self.unusable)
 
@@ -70,12 +65,17 @@ def read_choices(
     kept: Collection[str] | None = None,
 ) -> Choices:
     """The trials of all files. kept: the subjects to keep, by default all."""
-    trials, owners = [], []
+    trials, owners, excluded = [], [], set[str]()
     for fields, path in subject_files(files, kept):
-        found, subjects = _read_file(path, IdIndex(ids), columns)
-        trials.append(found)
-        owners.append([fields["subject"]] * len(found) if "subject" in fields else subjects)
+        table, subjects = _read_rows(path, columns)
+        subjects = [fields["subject"]] * len(table) if "subject" in fields else subjects
+        excluded.update(filter(files.excludes, set(subjects)))
+        stays = np.array([subject not in excluded for subject in subjects], bool)
+        trials.append(_trials(table[stays], path, IdIndex(ids), columns))
+        owners.append(np.array(subjects)[stays])
     found, owner = np.concatenate(trials), pd.Series(np.concatenate(owners))
+    if excluded and not len(found):
+        raise InputError(f"`exclude` lists every subject of '{files}'.")
     for name in filterfalse(files.excludes, set(kept or ()).difference(owner)):
         raise InputError(f"'{files}' has no subject {name!r}. {suggestion(name, owner.unique())}")
     wanted = owner.isin(kept).to_numpy() if kept else np.ones(len(found), bool)
@@ -86,15 +86,33 @@ def read_choices(
     return Choices(found[usable], subject, tuple(names), tuple(ids), int((wanted & ~usable).sum()))
 
 
-def _read_file(path: Path, ids: IdIndex, columns: Columns) -> tuple[Trials, list[str]]:
-    """A trial without an answer has -1 as its odd one."""
-    name = {role: role for role in ("a", "b", "c", "odd")} | dict(columns.names)
+def subjects_in(files: Files, columns: Columns) -> list[str]:
+    """Those that the files' rows name."""
+    rows = (name for _, path in files.matches() for name in _read_rows(path, columns)[1])
+    return list(dict.fromkeys(rows))
+
+
+def _headings(columns: Columns) -> dict[str, str]:
+    return {role: role for role in ("a", "b", "c", "odd")} | dict(columns.names)
+
+
+def _read_rows(path: Path, columns: Columns) -> tuple[pd.DataFrame, list[str]]:
+    """With each row's subject."""
+    name = _headings(columns)
     required = [name[role] for role in name if role != "c" or role in columns.names]
     try:
         table = read_table(path, required=required, optional=[name["c"]], header=columns.header)
     except InputError as error:
         fix = " Or name the columns, as in `columns: {a: left, b: middle, c: right, odd: choice}`."
         raise InputError(f"{error}{fix * ('no column' in str(error))}") from None
+    who = name.get("subject") or next(filter(matcher([SUBJECT]), table.columns), None)
+    subjects = group_names(table[who], path, numbered=False) if who else [ONLY_SUBJECT] * len(table)
+    return table.reset_index(drop=True), list(subjects)
+
+
+def _trials(table: pd.DataFrame, path: Path, ids: IdIndex, columns: Columns) -> Trials:
+    """A trial without an answer has -1 as its odd one."""
+    name = _headings(columns)
     # Without a third column, the odd one is the third stimulus.
     headings = [name["a"], name["b"], name["c"] if name["c"] in table else name["odd"]]
     answers = table[name["odd"]]
@@ -111,12 +129,10 @@ def _read_file(path: Path, ids: IdIndex, columns: Columns) -> tuple[Trials, list
     picked = shown == _positions(answers, ids, columns.first_index)[:, None]
     place = picked.argmax(axis=1)
     if (stray := answered & ~picked.any(axis=1)).any():
-        place = _places(answers.where(answered), headings, f"{path}, row {stray.argmax() + 1}")
+        place = _places(answers.where(answered), headings, f"{path}, row {int(stray.idxmax()) + 1}")
     trials = np.take_along_axis(shown, (place[:, None] + [1, 2, 0]) % 3, axis=1)
     trials[~answered, 2] = -1
-    who = name.get("subject") or next(filter(matcher([SUBJECT]), table.columns), None)
-    subjects = group_names(table[who], path, numbered=False) if who else [ONLY_SUBJECT] * len(table)
-    return trials, list(subjects)
+    return trials
 
 
 def _positions(cells: pd.Series, ids: IdIndex, first_index: int | None) -> NDArray[np.intp]:

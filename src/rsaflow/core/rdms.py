@@ -123,6 +123,7 @@ class RDMs:
     bias: like `values`, for distances within runs: the RDM of the design alone, without signal.
     bias_accepted: the user chose such a distance, so a model that resembles `bias` is no error.
     outlines: as JSON, what each session was computed from, if its files are slow to read again.
+    excluded: the subjects whom the files name, and whose data were skipped.
     """
 
     values: Floats
@@ -134,6 +135,7 @@ class RDMs:
     bias: Floats | None = None
     bias_accepted: bool = False
     outlines: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         n = len(self.stimuli)
@@ -239,6 +241,7 @@ class RDMs:
             path,
             stimuli=self.stimuli,
             outlines=self.outlines,
+            excluded=self.excluded,
             **self._arrays(),
             **self._columns(),
             **accepted,

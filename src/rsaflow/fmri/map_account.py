@@ -104,8 +104,12 @@ def searchlight_methods(
     summaries: Sequence[pd.DataFrame],
     maps: Sequence[Account],
     source: str,
+    fitted: Sequence[str] = (),
 ) -> Account:
-    """sessions: each subject's table. summaries, maps: of the target's own folders of maps."""
+    """sessions: each subject's table. summaries, maps: of the target's own folders of maps.
+
+    fitted: the models that have no map, since they are fitted to each target.
+    """
     assert settings.searchlight
     table, spheres = pd.concat(sessions), settings.searchlight
     units = ("vertex", "vertices") if spheres.mesh else ("voxel", "voxels")
@@ -123,6 +127,10 @@ def searchlight_methods(
             few = spanned(list(summary["too_few_voxels"]), "sphere")
             text.append(f"In a subject, {few} had fewer than {spheres.min_voxels} and no score.")
     parts = [session_methods(settings, table, source), *maps]
+    if fitted:
+        lacking = f"There is no map of {in_words(fitted)}, since no model was fitted in a sphere."
+        fix = f"For a map of {in_words(fitted)}, choose another target with `fit_to`."
+        parts.append(Account(lacking, findings=[fix]))
     return Account(
         " ".join([*text, *(part.text for part in parts)]),
         [KRIEGESKORTE, *(citation for part in parts for citation in part.citations)],

@@ -1,7 +1,7 @@
 """One session's responses in one mask, whether they come from a GLM or from single trials."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
@@ -127,6 +127,21 @@ class GLMRecording(Recording):
         return Patterns(betas[fold, stimulus], self.ids, stimulus, fold, voxels, residuals)
 
 
+def trial_designs(trials: Trials, runs: Mapping[str, Voxels]) -> dict[str, Sums]:
+    """As `Recording.runs`, from each run's rows of the trials."""
+    designs = {}
+    for run, rows in runs.items():
+        stimuli = trials.stimuli[rows]
+        shown, counts = np.unique(stimuli, return_counts=True)
+        spill = gram = np.diag(counts.astype(float))
+        # One run that lists stimulus after stimulus is a set of maps, whose order means nothing.
+        if len(runs) > 1 or np.count_nonzero(np.diff(stimuli)) >= len(shown):
+            spill = autocorrelated(1.0 * (stimuli[:, None] == shown))
+            spill += RUN_SHARE * np.outer(counts, counts)
+        designs[run] = Sums(shown, gram, spill, counts.max(), len(rows), np.empty(0))
+    return designs
+
+
 def _range(betas: Floats) -> Floats:
     return np.array([betas.min(axis=0), betas.max(axis=0)])
 
@@ -157,7 +172,7 @@ class TrialRecording(Recording):
         }
         self._rows = filled or by_run
         self.empty_runs = tuple(run for run in by_run if run not in self._rows)
-        self.runs = {run: self._design(rows) for run, rows in self._rows.items()}
+        self.runs = trial_designs(trials, self._rows)
         low, high = np.stack([ranges[run] for run in self._rows], axis=1)
         # Programs write zeros where a run had no data. A run's only beta may be any other value.
         alone = np.array([len(rows) == 1 for rows in self._rows.values()])[:, None]
@@ -165,16 +180,6 @@ class TrialRecording(Recording):
         zeros = keep_zeros & (low == 0) & (high == 0)
         varies = (high.max(axis=0) > low.min(axis=0)) | zeros.all(axis=0)
         self.usable = np.flatnonzero((sound | zeros).all(axis=0) & varies)
-
-    def _design(self, rows: Voxels) -> Sums:
-        stimuli = self._stimuli[rows]
-        shown, counts = np.unique(stimuli, return_counts=True)
-        spill = gram = np.diag(counts.astype(float))
-        # One run that lists stimulus after stimulus is a set of maps, whose order means nothing.
-        if len(self._rows) > 1 or np.count_nonzero(np.diff(stimuli)) >= len(shown):
-            spill = autocorrelated(1.0 * (stimuli[:, None] == shown))
-            spill += RUN_SHARE * np.outer(counts, counts)
-        return Sums(shown, gram, spill, counts.max(), len(rows), np.empty(0))
 
     def _values(self, rows: Voxels, kept: Voxels) -> Floats:
         # Flat indices are twice as quick as `np.ix_`.

@@ -14,7 +14,7 @@ from rsaflow.core.errors import InputError, listed
 from rsaflow.core.noise import Noise, best_noise
 from rsaflow.core.patterns import Patterns
 from rsaflow.core.rdms import Floats, squared_distances
-from rsaflow.fmri.least_squares import Fit
+from rsaflow.fmri.least_squares import Fit, Solver
 from rsaflow.fmri.recording import Recording
 from rsaflow.fmri.sessions import Session, at
 from rsaflow.fmri.settings import RegionSettings, Selection
@@ -187,7 +187,7 @@ class Measurer:
 
     @cached_property
     def _bias(self) -> Floats:
-        return design_rdm(self.recording, self.plan, self.settings)
+        return design_rdm(self.recording.solver(self.plan.pattern_runs), self.plan, self.settings)
 
     def region(self, kept: Voxels) -> Region:
         """kept: usable voxels, as positions in the mask."""
@@ -244,9 +244,9 @@ def pooled_patterns(
     return Patterns(values, recording.ids, fit.shown, 0 * fit.shown, recording.place.voxels[kept])
 
 
-def design_rdm(recording: Recording, plan: Plan, settings: RegionSettings) -> Floats:
+def design_rdm(solver: Solver, plan: Plan, settings: RegionSettings) -> Floats:
     """(n_pairs,): the distances within runs in many voxels of autocorrelated noise."""
-    covariance = recording.solver(plan.pattern_runs).noise_covariance()
+    covariance = solver.noise_covariance()
     if plan.distance == "correlation" or settings.patterns == "t":
         spread = np.sqrt(np.diag(covariance))
         covariance = covariance / spread / spread[:, None]

@@ -111,7 +111,7 @@ class Subject:
             unrepeated = patterns.shown.any(axis=1) & ~patterns.measured
             rows.append(plan.row(recording, len(voxels), patterns.noise, int(unrepeated.sum())))
             if plan.distance != "crossnobis":
-                biases.append(design_rdm(recording, plan, settings))
+                biases.append(design_rdm(recording.solver(plan.pattern_runs), plan, settings))
         require_one_distance({session: plan.distance for session, plan in plans.items()})
         names = (first.session.subject,) * len(biases)
         design = RDMs(np.array(biases), names, ids).mean_by_name() if biases else None

@@ -12,10 +12,11 @@ import pandas as pd
 from rsaflow.core.account import counted, spanned
 from rsaflow.core.errors import InputError, Problems, listed
 from rsaflow.fmri.betas import BetaFiles
+from rsaflow.fmri.design import build_design
 from rsaflow.fmri.events import find_stimuli, require_one_path, within_last_folder
 from rsaflow.fmri.inputs import read_session
-from rsaflow.fmri.least_squares import Design
-from rsaflow.fmri.recording import GLMRecording, Place, Recording, TrialRecording
+from rsaflow.fmri.least_squares import Design, Sums
+from rsaflow.fmri.recording import GLMRecording, Place, Recording, TrialRecording, trial_designs
 from rsaflow.fmri.region import plan_runs
 from rsaflow.fmri.runs import Run
 from rsaflow.fmri.sessions import Session, at
@@ -51,6 +52,11 @@ class BoldSource:
         shown = {run.name: list(run.events.stimuli) for run in runs}
         return Outline(runs[0].grid, shown, [str(run.timing) for run in runs])
 
+    def designs(self, ids: Sequence[str]) -> dict[str, Sums]:
+        """As `Recording.runs`, without the data."""
+        runs = read_session(self.session, self.runs, ids, self.glm)
+        return {run.name: build_design(run, self.glm).sums(np.empty(0)) for run in runs}
+
     def stimulus_names(self, index: IdIndex) -> dict[str, int]:
         """As the files write them, each with its position in the stimulus table."""
         names = _names_in([run.events for run in self.runs], self.glm.event_column)
@@ -77,6 +83,10 @@ class BetaSource(BetaFiles):
         trials, paths = self.listing(ids)
         shown = {run: trials.stimuli[rows].tolist() for run, rows in trials.rows_by_run().items()}
         return Outline(self.grid(paths), shown)
+
+    def designs(self, ids: Sequence[str]) -> dict[str, Sums]:
+        trials, _ = self.listing(ids)
+        return trial_designs(trials, trials.rows_by_run())
 
     def stimulus_names(self, index: IdIndex) -> dict[str, int]:
         names = _names_in([self.table] if self.table else [], "stimulus")
@@ -150,7 +160,7 @@ def inspect_sessions(
             runs += len(outline.shown)
             notes.extend(outline.notes)
             if plan.distance != "crossnobis" and not settings.distance:
-                notes.append("no repeats across runs, so the run will test the design for bias")
+                notes.append("no repeats across runs, so the design is tested for bias")
     problems.raise_any()
     require_same_stimuli(sessions, ids)
     if settings.searchlight and any(grid.difference(grids[0]) for grid in grids):

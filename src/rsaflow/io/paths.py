@@ -25,7 +25,7 @@ class Files:
 
     root: the folder that `pattern` is relative to; braces in it are plain text.
     provider: the folder, if a rule makes it. Its files may not exist while jobs are planned.
-    excluded: the subjects that `{subject}` does not match, joined by slashes.
+    excluded: the subjects that `{subject}` does not match and readers skip, joined by slashes.
     """
 
     root: str

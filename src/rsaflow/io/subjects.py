@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -110,7 +111,8 @@ def read_subjects(
         def spooled(path: Path) -> list[Sitting]:
             return [(who, when, partial(_on_disk, of, spool)) for who, when, of in read(path)]
 
-        values, subjects, sessions = zip(*read_sittings(files, kept, spooled), strict=True)
+        rows, excluded = read_sittings(files, kept, spooled)
+        values, subjects, sessions = zip(*rows, strict=True)
         if isinstance(values[0], Course):
             rdms = _time_courses(values, subjects, sessions, tuple(stimuli), spool, files)
         else:
@@ -119,7 +121,7 @@ def read_subjects(
         # One time tells a copy as well as all do.
         some = rdms.at(rdms.times[-1]) if rdms.times else rdms
         require_distinct_subjects(some, f"'{files}'", copies="subject" in files.placeholders)
-    return rdms
+    return replace(rdms, excluded=excluded)
 
 
 def _on_disk(compute: Callable[[], Floats | Course], spool: IO[bytes]) -> Floats | Course:
@@ -157,9 +159,10 @@ def read_sittings(
     files: Files,
     kept: Collection[str] | None,
     read: Callable[[Path], Iterable[tuple[str, str, Callable[[], T]]]],
-) -> list[tuple[T, str, str]]:
-    """What `read` computes for each session in the files, with its subject and its name."""
-    rows, seen, problems = [], {}, Problems()
+) -> tuple[list[tuple[T, str, str]], tuple[str, ...]]:
+    """What `read` computes for each session in the files, with its subject and its name; and the
+    excluded subjects that are named inside the files, for whom it computes nothing."""
+    rows, seen, excluded, problems = [], {}, {}, Problems()
     for fields, path in subject_files(files, kept):
         owner = fields.get("subject")
         if owner and kept and owner not in kept:
@@ -174,6 +177,9 @@ def read_sittings(
                 )
             for subject, session, compute in sittings:
                 subject = owner or subject or ONLY_SUBJECT
+                if files.excludes(subject):
+                    excluded[subject] = subject
+                    continue
                 seen[subject] = subject
                 if not kept or subject in kept:
                     both = dict.fromkeys((fields.get("session"), session))
@@ -182,8 +188,9 @@ def read_sittings(
     for subject in kept or ():
         if subject not in seen and not files.excludes(subject):
             raise InputError(f"'{files}' has no subject {subject!r}. {suggestion(subject, seen)}")
-    if kept and not rows:
-        raise InputError(f"`exclude` lists every one of the `subjects` of '{files}'.")
+    if not rows and (kept or excluded):
+        who = "one of the `subjects`" if kept else "subject"
+        raise InputError(f"`exclude` lists every {who} of '{files}'.")
     if not kept:
         require_subjects(seen, f"'{files}'")
-    return rows
+    return rows, tuple(excluded)

@@ -120,7 +120,7 @@ def widening_by_stimuli(model: Floats, target: Floats, present: float) -> float:
     """
     n = stimulus_count(len(model))
     # Without the model's own effect, whose products would count as error.
-    target = target - model * (model @ target) / max(model @ model, np.finfo(float).tiny)
+    target = target - model * (model @ target) / (model @ model or 1)
     terms, permuted = model * target, _permutation_variance(model, _parts_of(target)) / present
     if n < FEWEST_TO_WIDEN or not permuted > 0:
         return 1.0

@@ -78,9 +78,12 @@ class Simulation:
     ) -> Iterator[Case]:
         ranked = measure_named(self.sampling.measure).ranked
         tests = {"partial": {"ranked": ranked}, "regression": {"ranked": False, "regression": True}}
-        given = self.rdms(model[None]), self.rdms(controls, "c"), self.sampling
+        models, others = self.rdms(model[None]), self.rdms(controls, "c")
         for test, options in tests.items():
-            rows = [controlled_tables(target, "", *given, **options)[0] for target in targets]
+            rows = [
+                controlled_tables(t, "", models, others, self.sampling, **options)[0]
+                for t in targets
+            ]
             yield f"{test}, permuted", kind, [row["p"][0] for row in rows]
             yield f"{test}, t test", kind, [row["p_population"][0] for row in rows]
 

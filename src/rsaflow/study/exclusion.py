@@ -24,7 +24,7 @@ class Exclude(Settings):
     """What to leave out of the whole study. The files stay as they are."""
 
     subjects: Names = []
-    """With or without `sub-`. Files that are named after them are not read."""
+    """With or without `sub-`. Their data are not used, so they may be faulty."""
     stimuli: Names = []
     """Ids of the stimulus table. A file without ids may still have their rows."""
 
@@ -51,7 +51,7 @@ def without_subjects(rdms: RDMs, subjects: Sequence[str], name: str, checked: st
 
 def require_subjects(subjects: Sequence[str], named: Sequence[str], targets: Sequence[RDMs]) -> str:
     """That each subject is among those `named` by files' paths, or inside one of the targets."""
-    known = [*named, *(name for rdms in targets for name in rdms.names)]
+    known = [*named, *(name for rdms in targets for name in (*rdms.names, *rdms.excluded))]
     keys = set(map(subject_key, known))
     if unknown := [subject for subject in subjects if subject_key(subject) not in keys]:
         raise InputError(

@@ -85,8 +85,11 @@ class Study:
         """The `Path` of a rule's output under `reports/<study>/`."""
         return Result("/".join(("reports", self.name, *parts)))
 
-    def files(self, pattern: str) -> Files:
-        """A path of the study file. `data:<data set>/<path>` lies in a data set."""
+    def files(self, pattern: str, *, of_subjects: bool = False) -> Files:
+        """A path of the study file. `data:<data set>/<path>` lies in a data set.
+
+        of_subjects: the files may name subjects inside them, so they depend on `exclude`.
+        """
         if pattern.startswith("data:"):
             dataset, _, path = pattern.removeprefix("data:").partition("/")
             files = locate(dataset, path)
@@ -96,7 +99,8 @@ class Study:
             root = os.path.relpath(folder) if folder.is_relative_to(Path.cwd()) else str(folder)
             files = Files(root, os.path.expanduser(pattern.replace("\\", "/")))
         excluded = "/".join(map(subject_key, self.spec.exclude.subjects))
-        return replace(files, excluded=excluded) if "subject" in files.placeholders else files
+        has_subjects = of_subjects or "subject" in files.placeholders
+        return replace(files, excluded=excluded) if has_subjects else files
 
     def stimuli(self, ids: str | None = None) -> Call:
         """The stimulus table: a `DataFrame` of text, indexed by id or by the column `ids`."""

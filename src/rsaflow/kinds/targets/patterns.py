@@ -78,7 +78,8 @@ class PatternsTarget(Target, ReadsMatrices):
         return self
 
     def needs(self, study: Study) -> dict[str, Any]:
-        files, trials = study.files(self.files), study.files(self.trials) if self.trials else None
+        files = study.files(self.files, of_subjects=True)
+        trials = study.files(self.trials) if self.trials else None
         require_placeholders(files, ("subject", "session"))
         if trials:
             require_placeholders(trials, files.placeholders)
@@ -153,7 +154,8 @@ class PatternsTarget(Target, ReadsMatrices):
 
     def read_patterns(self, **needs: Any) -> list[Recorded]:
         sittings = partial(self._sittings, lambda found, _: found, apart=True, **needs)
-        return [Recorded(*each) for each in read_sittings(needs["files"], self.subjects, sittings)]
+        found, _ = read_sittings(needs["files"], self.subjects, sittings)
+        return [Recorded(*each) for each in found]
 
     def inspect(self, **needs: Any) -> str:
         rdms, facts = self._read(**needs)

@@ -1,6 +1,6 @@
 """An RDM from odd-one-out judgments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +14,7 @@ from rsaflow.behavior.triplets import (
     coverage,
     odd_one_out_rdm,
     read_choices,
+    subjects_in,
 )
 from rsaflow.core.account import Account, counted
 from rsaflow.core.rdms import RDMs
@@ -22,7 +23,6 @@ from rsaflow.io.ids import match_ids
 from rsaflow.io.paths import Files
 from rsaflow.kinds.rdm_source import SubjectFiles
 from rsaflow.study.calls import Call
-from rsaflow.study.encoding import encode, evaluate
 from rsaflow.study.exclusion import Exclude, excluding
 from rsaflow.study.study import Study
 from rsaflow.study.summaries import target_summary
@@ -66,15 +66,15 @@ class Triplets(SubjectFiles):
     def needs(self, study: Study) -> dict[str, Any]:
         # Row numbers count the whole table, whatever is excluded.
         everything = excluding(study, Exclude()).stimuli(self.ids)
-        return super().needs(study) | {"listed": everything, "without": study.spec.exclude.subjects}
+        return super().needs(study) | {"listed": everything}
 
     def reading(self, study: Study, plan: Callable[[Study], Any], cut: object = None) -> Any:
         return plan(study)
 
     def named_subjects(self, study: Study) -> list[str]:
-        if study.files(self.files).provider:
-            return []
-        return list(evaluate(encode(Call(self.choices, self.needs(study)))).subjects)
+        if (files := study.files(self.files)).provider or "subject" in files.placeholders:
+            return super().named_subjects(study)
+        return subjects_in(files, Columns(self.columns, self.header, self.first_index))
 
     def choices(
         self,
@@ -82,12 +82,11 @@ class Triplets(SubjectFiles):
         files: Files,
         stimuli: pd.DataFrame,
         listed: pd.DataFrame | None = None,
-        without: Sequence[str] = (),
     ) -> Choices:
         """listed: the stimulus table, with those that `stimuli` leaves out."""
         columns = Columns(self.columns, self.header, self.first_index)
         ids = list((stimuli if listed is None else listed).index)
-        found = read_choices(files, ids, columns, self.subjects).among(stimuli.index, without)
+        found = read_choices(files, ids, columns, self.subjects).among(stimuli.index)
         match_ids(stimuli.index[np.unique(found.trials)], stimuli.index, files, subset=self.subset)
         return found
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from rsaflow.core.deferred import deferred
 from rsaflow.core.errors import InputError
 from rsaflow.core.independence import independent
+from rsaflow.kinds.region_target import RegionTarget
 from rsaflow.study.calls import (
     Call,
     Cost,
@@ -101,6 +102,10 @@ def _steps(study: Study) -> Iterator[tuple[str, Callable[[], Call | str]]]:
         with suppress(InputError):
             if not study.faults and (calls := _independence(study, target)):
                 yield f"models on {target}", partial(Call, independence_summary, {"checked": calls})
+        with suppress(InputError):
+            source = None if study.faults else spec.targets[target]
+            if isinstance(source, RegionTarget) and (design := source.design_check(study, target)):
+                yield f"design of {target}", partial(unchanged, design)
 
 
 def _independence(study: Study, target: str) -> list[Call]:
