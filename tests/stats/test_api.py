@@ -84,3 +84,12 @@ def test_cached_kernels_call_no_kernel_from_another_file(module):
     kernels = [value for value in vars(module).values() if isinstance(value, Dispatcher)]
     assert {inspect.getmodule(kernel.py_func) for kernel in kernels} == {module}
     assert all(kernel.stats.cache_path for kernel in kernels)
+
+
+@pytest.mark.parametrize("key", ["models", "reweighted"])
+def test_a_model_made_of_the_target_is_refused(rng, key):
+    truth = pdist(rng.normal(size=(20, 3)))
+    subjects = truth + np.array([pdist(rng.normal(size=(20, 3))) for _ in range(5)])
+    given = {"models": {"truth": truth}, key: {"copy": subjects.mean(axis=0)}}
+    with pytest.raises(InputError, match=r"'copy' holds the data of the subjects"):
+        rsaflow.evaluate(subjects, **given)

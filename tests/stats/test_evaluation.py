@@ -210,7 +210,7 @@ def test_default_procedure_is_calibrated_and_has_power():
     table = calibrate(30, 20, [8], 0.5, Sampling(permutations=39, bootstraps=20, refits=19))
     default = table[table["procedure"] == "default"]
     nulls, effects = (default[default["truth"] == truth] for truth in ("no effect", "effect"))
-    assert len(nulls) == len(effects) == 5
+    assert len(nulls) == len(effects) == 6
     assert (nulls["rate"] <= nulls["upper"]).all()
     assert effects["rate"].min() > 0.1
     assert effects["rate"].mean() > 0.35

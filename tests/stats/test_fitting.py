@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -155,3 +157,27 @@ def test_too_few_stimuli_to_fit(rng):
     target = labelled(geometries(rng, 2, N)).subset(["s0", "s1", "s2", "s3"])
     with pytest.raises(InputError, match=r"Model 'm'.* 4 stimuli.* at least 5"):
         fitted_once(target, fitter(geometries(rng, 2, N)), "tau_a", "m")
+
+
+def test_a_subject_is_left_out_of_the_others_fits(case):
+    subjects, components, model = case
+    groups, every, given = np.arange(len(subjects)) % 4, np.ones(N), np.zeros(len(subjects))
+    for out, scored in product(range(len(subjects)), repeat=2):
+        if groups[out] != groups[scored]:
+            rest = (groups != groups[scored]) & (np.arange(len(subjects)) != out)
+            prediction = predict(subjects[rest].mean(axis=0), components, every)
+            given[out] += model.observed[scored, 0] - tau_a(subjects[scored], prediction)
+    expected = model.observed[:-1, 0] + REFIT_SHARE * (given - given.mean())
+    np.testing.assert_allclose(model.by_subject[:-1, 0], expected)
+    assert given.std() > 0.01
+
+
+def test_the_cost_of_a_fitted_weight_falls_with_more_stimuli(rng):
+    def curvature(n):
+        components = geometries(rng, 3, n)
+        target = labelled(components.sum(axis=0) + 3 * geometries(rng, 4, n))
+        model = Refitted(target, fitter(components), "pearson", "m")
+        return model.curvature(model.left_out()).item()
+
+    few, many = (np.mean([curvature(n) for _ in range(8)]) for n in (12, 40))
+    assert few > 3 * many > 0

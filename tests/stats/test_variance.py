@@ -105,3 +105,25 @@ def test_influences_are_summed_by_stimulus(rng):
     slopes = rng.normal(size=(2, 1, 15))
     expected = [-6 / 4 * squareform(own[0]).sum(axis=1) for own in slopes]
     assert_allclose(Influences.of(slopes).shifts[..., 0].T, expected)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_one_sided_test_keeps_its_level_when_stimuli_act_unevenly(rng, sign):
+    values = sign * (rng.gamma(4, size=(40, 6000)) - 4)
+    left_out = np.tile(((values.sum(axis=0) - values) / 39)[:, None], (1, 20, 1))
+    observed = np.tile(values.mean(axis=0), (20, 1))
+    plain, skewed = (
+        np.mean(two_factor_test(observed, left_out, pooled=pooled).p_above < 0.05)
+        for pooled in (False, True)
+    )
+    assert abs(skewed - 0.05) < 0.013 < abs(plain - 0.05)
+
+
+@given(st.integers(0, 1000), st.sampled_from([1, -1]), st.floats(0, 1))
+def test_a_larger_distance_from_the_ceiling_never_has_a_larger_p(seed, sign, curvature):
+    shifts = sign * np.random.default_rng(seed).lognormal(0, 2, (12, 1, 1))
+    distances = np.linspace(-1, 1, 200) * 30 * shifts.std()
+    observed, left_out = np.tile(distances, (4, 1)), np.tile(shifts, (1, 4, 200))
+    p = two_factor_test(observed, left_out, pooled=True, curvature=curvature).p_above
+    assert (np.diff(p) <= 0).all()
+    assert (p[distances < 0] > 0.3).all()

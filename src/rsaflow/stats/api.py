@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rsaflow.core.errors import InputError, listed
+from rsaflow.core.independence import independent
 from rsaflow.core.rdms import Floats, RDMs
 from rsaflow.core.references import full_name
 from rsaflow.stats.checks import as_rdm, as_rdms, as_whole_number
@@ -67,12 +68,13 @@ def evaluate(
     if len(every := [*names, *reweighted]) > len(set(every)):
         raise InputError(f"Two models have the name {max(every, key=every.count)!r}. Rename one.")
     values = [rdms.values for rdms in stacks.values()]
+    components = {key: aligned(key, given) for key, given in reweighted.items()}
     return set_tables(
-        target=measured(target.mean_by_name(), name),
+        target=measured(independent(target, name, stacks | components, {}), name),
         fixed=RDMs(np.vstack(values), names, target.stimuli) if values else None,
         fitters={
-            key: Fitter(aligned(key, given), seed, single_stimuli=sampling.as_published)
-            for key, given in reweighted.items()
+            key: Fitter(rdms, seed, single_stimuli=sampling.as_published)
+            for key, rdms in components.items()
         },
         sampling=sampling,
         target_name=name,

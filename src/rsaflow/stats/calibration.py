@@ -4,19 +4,21 @@ Each study draws new stimuli and new subjects. Stimuli have four independent fam
 A subject's dissimilarity is a squared distance over the families `strong` and `twin` (which weigh
 the same in the population, but not in each subject), the family `weak`, and private noise features.
 The family `unrelated` plays no part. A fixed model is a family's squared distance; a fitted one
-has a component for each of its features. The model `peers` is the pool of a second group, of one
-subject fewer: it is exactly as good as the noise ceiling's lower bound.
+has a component for each of its features. The model `level` has all three families, blurred by just
+as much noise of its own as makes it equal to the noise ceiling's lower bound.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
 from scipy.stats import binom
 
 from rsaflow.core.progress import track
@@ -26,7 +28,6 @@ from rsaflow.stats.ceiling import LowerBound
 from rsaflow.stats.comparisons import Comparisons
 from rsaflow.stats.evidence import PROCEDURES, Sampling, relatedness
 from rsaflow.stats.fitting import Fitter
-from rsaflow.stats.measures import measure_named
 from rsaflow.stats.scoring import Fixed, Models
 from rsaflow.stats.significance import LEVEL
 from rsaflow.stats.subject_calibration import Simulation
@@ -35,30 +36,35 @@ FAMILIES = ("strong", "twin", "weak", "unrelated")
 FEATURES = 3
 WEIGHTS = np.array([1.0, 1.0, 0.3, 0.0])
 NOISE_FEATURES = 12
+MOST_BLUR = 3.0
 TRUTHS = ("no effect", "effect")
+# Gives a generator for each study, the same ones at every call.
+Generators = Callable[[], Iterable[np.random.Generator]]
+# A test, the kind of its models, the procedure, and its p under the `TRUTHS`.
+Case = tuple[str, str, str, Iterable[float]]
 
 
 @dataclass(frozen=True)
 class Simulated:
-    """One study. peers: (n_subjects - 1, n_pairs). families: each one's RDMs of single features."""
+    """One study. families: each one's RDMs of single features. blur: (3, n_pairs), of mean 0."""
 
     target: RDMs
-    peers: Floats
     families: dict[str, RDMs]
+    blur: Floats
 
-    def fixed(self, names: Sequence[str], measure: str) -> Fixed:
-        """Of families, or of `peers`."""
-        rdms = [
-            sum(map(measure_named(measure).for_pooling, self.peers))
-            if name == "peers"
-            else self.families[name].values.sum(axis=0)
-            for name in names
-        ]
-        return Fixed(self.target, RDMs(np.array(rdms), tuple(names), self.target.stimuli), measure)
+    def with_level(self, blur: float) -> Simulated:
+        """Adds the model `level`, with this much blur. Its components are the three families."""
+        sums = np.array([self.families[name].values.sum(axis=0) for name in FAMILIES[:3]])
+        # A cosine also sees the mean of the subjects' noise.
+        values = WEIGHTS[:3, None] * sums + blur * self.blur + 2 * NOISE_FEATURES / 3
+        level = RDMs(values, FAMILIES[:3], self.target.stimuli)
+        return replace(self, families=self.families | {"level": level})
 
     def models(self, names: Sequence[str], sampling: Sampling, *, fitted: bool) -> list[Models]:
         if not fitted:
-            return [self.fixed(names, sampling.measure)]
+            sums = np.array([self.families[name].values.sum(axis=0) for name in names])
+            rdms = RDMs(sums, tuple(names), self.target.stimuli)
+            return [Fixed(self.target, rdms, sampling.measure)]
         fitters = {name: Fitter(self.families[name], sampling.seed) for name in names}
         return [fitter.scorer(self.target, sampling, name) for name, fitter in fitters.items()]
 
@@ -83,59 +89,90 @@ def simulate(
     def labelled(values: Floats) -> RDMs:
         return RDMs(values, tuple(map(str, range(len(values)))), tuple(map(str, range(n_stimuli))))
 
-    features, n = rng.normal(size=(len(FAMILIES), FEATURES, n_stimuli)), 2 * n_subjects - 1
-    families = differences(np.sign(features) if tied else features)
+    def drawn(*shape: int) -> Floats:
+        features = rng.normal(size=(*shape, n_stimuli))
+        return differences(np.sign(features) if tied else features)
+
+    families = drawn(len(FAMILIES), FEATURES)
     # With one subject the claim is about that subject, in whom the twins must then be equal.
-    weights = WEIGHTS * rng.lognormal(0, spread * (n_subjects > 1), (n, len(FAMILIES)))
-    noise = differences(rng.normal(size=(n, NOISE_FEATURES, n_stimuli))).sum(axis=1)
-    subjects = weights @ families.sum(axis=1) + noise
+    weights = WEIGHTS * rng.lognormal(0, spread * (n_subjects > 1), (n_subjects, len(FAMILIES)))
+    noise = differences(rng.normal(size=(n_subjects, NOISE_FEATURES, n_stimuli))).sum(axis=1)
+    target = labelled(weights @ families.sum(axis=1) + noise)
     by_name = dict(zip(FAMILIES, map(labelled, families), strict=True))
-    return Simulated(labelled(subjects[:n_subjects]), subjects[n_subjects:], by_name)
+    return Simulated(target, by_name, (drawn(3, NOISE_FEATURES // 3) - 2).sum(axis=1))
 
 
-def p_values(study: Simulated, sampling: Sampling, *, fitted: bool) -> Iterator[tuple[str, Floats]]:
-    """Each test with its p under the `TRUTHS`."""
-    related = study.models(("unrelated", "weak"), sampling, fitted=fitted)
-    yield "permutation", np.concatenate([relatedness(models, sampling).p for models in related])
-    compared, bounded = (
-        study.models(FAMILIES[:3], sampling, fitted=fitted),
-        not fitted and len(study.peers),
-    )
-    ceiling = (
-        [study.fixed(["peers"], sampling.measure), LowerBound(study.target, sampling.measure)]
-        if bounded
-        else []
-    )
-    comparisons = Comparisons([*compared, *ceiling], sampling)
-    yield "comparison", comparisons.test([0, 0], [1, 2]).p
-    if ceiling:
-        yield "below ceiling", comparisons.test([4, 4], [3, 0]).p_above
+def blur_at_ceiling(
+    studies: Callable[[], Iterable[tuple[Simulated, Sampling]]], *, fitted: bool
+) -> float | None:
+    """The blur with which `level` scores as the lower bound does, on average over these studies.
+
+    None if it cannot, as with one subject, or if fitting costs more than the bound's own noise.
+    """
+    if len(next(iter(studies()))[0].target) < 2:
+        return None
+    bound = np.mean([LowerBound(s.target, how.measure).observed[:-1] for s, how in studies()])
+
+    @cache
+    def lead(blur: float) -> float:
+        models = (s.with_level(blur).models(["level"], how, fitted=fitted) for s, how in studies())
+        return float(np.mean([model.observed[:-1] for (model,) in models]) - bound)
+
+    return brentq(lead, 0, MOST_BLUR, rtol=0.002) if lead(0) > 0 > lead(MOST_BLUR) else None
+
+
+def comparisons_of(
+    study: Simulated, sampling: Sampling, blur: float | None, *, fitted: bool
+) -> Comparisons:
+    """Of `strong`, `twin` and `weak` and, if there is a `blur`, of `level` and the lower bound."""
+    if blur is None:
+        return Comparisons(study.models(FAMILIES[:3], sampling, fitted=fitted), sampling)
+    models = study.with_level(blur).models([*FAMILIES[:3], "level"], sampling, fitted=fitted)
+    return Comparisons([*models, LowerBound(study.target, sampling.measure)], sampling)
 
 
 def _of_sets(
-    rng: np.random.Generator, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
-) -> Iterator[tuple[str, str, str, Iterable[float]]]:
-    study, seed = simulate(rng, n_stimuli, n_subjects, spread), int(rng.integers(2**32))
+    rngs: Generators, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
+) -> Iterator[Case]:
+    def studies(procedure: str) -> Iterator[tuple[Simulated, Sampling]]:
+        for rng in rngs():
+            study, seed = simulate(rng, n_stimuli, n_subjects, spread), int(rng.integers(2**32))
+            yield study, replace(sampling, procedure=procedure, seed=seed)
+
     for procedure, kind in product(PROCEDURES, ("fixed", "fitted")):
-        own = replace(sampling, procedure=procedure, seed=seed)
-        for test, both in p_values(study, own, fitted=kind == "fitted"):
-            yield test, kind, procedure, both
+        fitted = kind == "fitted"
+        blur = blur_at_ceiling(partial(studies, procedure), fitted=fitted)
+        for study, own in studies(procedure):
+            related = study.models(("unrelated", "weak"), own, fitted=fitted)
+            p = np.concatenate([relatedness(models, own).p for models in related])
+            yield "permutation", kind, procedure, p
+            comparisons = comparisons_of(study, own, blur, fitted=fitted)
+            yield "comparison", kind, procedure, comparisons.test([0, 0], [1, 2]).p
+            if blur is not None:
+                yield "below ceiling", kind, procedure, comparisons.test([4, 4], [3, 0]).p_above
 
 
 def _of_analyses(
-    rng: np.random.Generator, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
-) -> Iterator[tuple[str, str, str, Iterable[float]]]:
-    own = replace(sampling, procedure="default", seed=int(rng.integers(2**32)))
-    for test, kind, both in Simulation(rng, n_stimuli, n_subjects, spread, own).p_values():
-        yield test, kind, "default", both
+    rngs: Generators, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
+) -> Iterator[Case]:
+    for rng in rngs():
+        own = replace(sampling, procedure="default", seed=int(rng.integers(2**32)))
+        for test, kind, both in Simulation(rng, n_stimuli, n_subjects, spread, own).p_values():
+            yield test, kind, "default", both
 
 
 def _of_predictions(
-    rng: np.random.Generator, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
-) -> Iterator[tuple[str, str, str, Iterable[float]]]:
-    own = replace(sampling, procedure="default", seed=int(rng.integers(2**32)))
-    for test, kind, both in prediction_p_values(rng, n_stimuli, n_subjects, own):
-        yield test, kind, "default", both
+    rngs: Generators, n_stimuli: int, n_subjects: int, spread: float, sampling: Sampling
+) -> Iterator[Case]:
+    for rng in rngs():
+        own = replace(sampling, procedure="default", seed=int(rng.integers(2**32)))
+        for test, kind, both in prediction_p_values(rng, n_stimuli, n_subjects, own):
+            yield test, kind, "default", both
+
+
+def _generators(seed: int, n_subjects: int, simulations: int) -> Iterator[np.random.Generator]:
+    for index in track(range(simulations), f"Simulating {n_subjects} subjects"):
+        yield np.random.default_rng([seed, n_subjects, index])
 
 
 _SIMULATIONS = {"sets": _of_sets, "analyses": _of_analyses, "predictions": _of_predictions}
@@ -156,10 +193,9 @@ def calibrate(
     tests: those of `sets`, of the `analyses` of controls, groups and regions, or of `predictions`.
     """
     rejections: Counter[tuple[str, str, str, str, int]] = Counter()
-    studies = [(n_subjects, index) for n_subjects in subjects for index in range(simulations)]
-    for n_subjects, index in track(studies, "Simulating"):
-        rng = np.random.default_rng([sampling.seed, n_subjects, index])
-        cases = _SIMULATIONS[tests](rng, n_stimuli, n_subjects, spread, sampling)
+    for n_subjects in subjects:
+        rngs = partial(_generators, sampling.seed, n_subjects, simulations)
+        cases = _SIMULATIONS[tests](rngs, n_stimuli, n_subjects, spread, sampling)
         for test, kind, procedure, both in cases:
             for truth, p in zip(TRUTHS, both, strict=True):
                 rejections[test, kind, truth, procedure, n_subjects] += int(p <= LEVEL)

@@ -38,7 +38,12 @@ class Comparisons:
     ) -> None:
         self.scorers, self.sampling, self.target = scorers, sampling, scorers[0].target
         self.observed = np.hstack([scorer.observed for scorer in scorers])
-        self._resampled = np.concatenate(resampled or [resample(s, sampling) for s in scorers], -1)
+        resampled = resampled or [resample(scorer, sampling) for scorer in scorers]
+        self._resampled = np.concatenate(resampled, axis=-1)
+        self._by_subject = np.hstack([scorer.by_subject for scorer in scorers])
+        self._curvature = np.concatenate(
+            [scorer.curvature(own) for scorer, own in zip(scorers, resampled, strict=True)]
+        )
         self._columns = [(scorer, own) for scorer in scorers for own in range(len(scorer.names))]
         measured = np.isfinite(self.target.values).any(axis=0)
         self.covered = [measured & pairs for scorer in scorers for pairs in scorer.covered()]
@@ -98,7 +103,7 @@ class Comparisons:
 
     def _test(self, a: Integers, b: Integers | None, group: bool) -> Contrasts:
         rows = slice(-1, None) if group else slice(-1)
-        observed, resampled = self.observed[rows], self._resampled[:, rows]
+        observed, resampled = self._by_subject[rows], self._resampled[:, rows]
 
         def contrast(scores: Floats, stretch: float = 1) -> Floats:
             mean = scores[..., a].mean(axis=-2, keepdims=True)
@@ -120,6 +125,7 @@ class Comparisons:
             contrast(resampled if len(resampled) else influences.shifts, stretch),
             influences.pair_variance(a, b),
             pooled=isinstance(ceiling, LowerBound),
+            curvature=0 if b is None else self._curvature[b],
             widening=self._widening(a, b),
         )
 

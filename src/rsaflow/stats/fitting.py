@@ -27,8 +27,9 @@ from rsaflow.stats.scoring import MOST_EXACT, Fixed, Models, over
 INTERVAL = (2.5, 97.5)
 MOST_GROUPS = 4
 FEWEST_STIMULI = 5
-# The weights act on a score to second order, whose variance a jackknife counts about twice.
-REFIT_SHARE = 0.75
+# The weights act on a score to second order. A jackknife counts that variance about twice, and
+# those over stimuli and over subjects both find it. Chosen by simulation.
+REFIT_SHARE = 0.55
 # Permutations are refitted together while their predictions hold about this many numbers.
 BATCH_NUMBERS = 2**22
 
@@ -247,16 +248,38 @@ class Refitted(Models):
                 found[part, rows, 0] += REFIT_SHARE * change
         return found
 
+    @cached_property
+    def by_subject(self) -> Floats:
+        """A subject acts twice as well: through its own score, and through the others' weights."""
+        subjects, found = self.target.values, self.observed.copy()
+        if len(subjects) < 3 or self.n_stimuli > MOST_EXACT:
+            return found
+        given = np.zeros(len(subjects))
+        for group, (rows, rdms) in enumerate(self._scored[:-1]):
+            others = np.flatnonzero(self._group_of != group)
+            rests = [mean_of_present(subjects[others[others != subject]]) for subject in others]
+            without = self.metric.scores(rdms, self._cv.predict(rests))
+            given[others] += np.nansum(self.observed[rows] - without, axis=0)
+        found[:-1, 0] += REFIT_SHARE * (given - given.mean())
+        return found
+
+    def curvature(self, left_out: Floats) -> Floats:
+        """The jackknife's estimate of what fitting costs, over the number of fitted values."""
+        if not len(left_out):
+            return np.zeros(1)
+        loss = mean_of_present((super().left_out() - left_out)[:, :-1].mean(axis=1)) / REFIT_SHARE
+        return np.fmax(loss, 0) * (self.n_stimuli - 1) / (self._positive_weights + 1)
+
     def influences(self, row: int) -> NDArray[np.float32]:
         fit, own = (-1, 0) if row == len(self.target) else divmod(row, MOST_GROUPS)[::-1]
         found = self.metric.influences(self._scored[fit][1], self._predictions[fit], own)
-        return found if self.n_stimuli <= MOST_EXACT else found * np.float32(self._leverage)
+        # This is what refitting without each stimulus would add to the error, as in a regression's.
+        leverage = self._positive_weights / self.n_stimuli * (self.n_stimuli > MOST_EXACT)
+        return found * np.float32(1 + leverage)
 
     @cached_property
-    def _leverage(self) -> float:
-        """What refitting without each stimulus adds to the error, as in a regression's."""
-        (weights,), _ = self._cv.fit(self._training[-1])
-        return 1 + np.count_nonzero(weights) / self.n_stimuli
+    def _positive_weights(self) -> int:
+        return int(np.count_nonzero(self._cv.fit(self._training[-1])[0]))
 
     def null(self, orders: Integers, columns: Columns) -> Floats:
         return self._refitted(

@@ -95,6 +95,15 @@ class Scorer(ABC):
         """(n_stimuli, n_subjects + 1, k): the scores without each stimulus in turn."""
         return self.scores(1 - np.eye(self.n_stimuli, dtype=np.int64))
 
+    @property
+    def by_subject(self) -> Floats:
+        """`observed`, with the same mean, plus what each subject does to the others' scores."""
+        return self.observed
+
+    def curvature(self, left_out: Floats) -> Floats:
+        """(k,): the score that the error of one fitted weight costs, given `left_out`'s result."""
+        return np.zeros(len(self.names))
+
 
 class Models(Scorer):
     """A scorer of models, which can also be tested by permutation."""

@@ -44,7 +44,7 @@ class Side:
     changes: (n_draws, n_subjects, n_models), how they move without each stimulus in turn, or in
         the resamples of the papers' procedure.
     scorers: of the values, if those are plain scores, whose influences then sharpen the test.
-    own: each subject's score, where `values` also carry the error of a divisor.
+    own: each subject's score, where `values` also carry the error of a fit or a divisor.
     """
 
     values: Floats
@@ -52,14 +52,19 @@ class Side:
     scorers: Sequence[Scorer] = ()
     own: Floats | None = None
 
+    @property
+    def scores(self) -> Floats:
+        return self.values if self.own is None else self.own
+
     @staticmethod
     def of(scorers: Sequence[Scorer], sampling: Sampling, rows: slice = slice(-1)) -> Side:
-        values = np.hstack([scorer.observed for scorer in scorers])[rows]
+        own = np.hstack([scorer.observed for scorer in scorers])[rows]
+        values = np.hstack([scorer.by_subject for scorer in scorers])[rows]
         draws = np.concatenate([resample(scorer, sampling) for scorer in scorers], axis=-1)[:, rows]
         if len(draws):
-            return Side(values, draws - values, scorers)
+            return Side(values, draws - own, scorers, own)
         subjects = range(len(scorers[0].target) + 1)[rows]
-        return Side(values, Influences.of(_influences(scorers, subjects)).shifts, scorers)
+        return Side(values, Influences.of(_influences(scorers, subjects)).shifts, scorers, own)
 
 
 def _influences(scorers: Sequence[Scorer], rows: range) -> Iterator[Floats]:
@@ -99,7 +104,7 @@ def _relative(side: Side, target: RDMs, name: str, sampling: Sampling) -> Side:
     moved = lower.changes - shared + shared / (2 - level / upper)
     values = side.values - mean * (lower.values / level - 1)
     return Side(
-        values / ceiling, (side.changes - mean * moved / level) / ceiling, own=side.values / ceiling
+        values / ceiling, (side.changes - mean * moved / level) / ceiling, own=side.scores / ceiling
     )
 
 
@@ -209,7 +214,7 @@ class Comparison:
         if len(sides) == 1:
             return sides[0]
         values, changes = np.array([s.values for s in sides]), np.array([s.changes for s in sides])
-        own = np.array([side.values if side.own is None else side.own for side in sides])
+        own = np.array([side.scores for side in sides])
         means = [mean_of_present(each[repeated]) for each in (values, changes, own)]
         return Side(means[0], means[1], own=means[2])
 
@@ -297,9 +302,7 @@ def comparison_tables(
                     f"Model {listed(models[undefined])} has no score for a subject of {name!r}: it "
                     f"is constant on the pairs that {listed(names)} share. Leave it out."
                 )
-            scores = pd.DataFrame(
-                side.values if side.own is None else side.own, list(target.names), models
-            )
+            scores = pd.DataFrame(side.scores, list(target.names), models)
             subjects.append(by_subject(scores, name)[: 0 if group else None])
         place = {"target_a": names[0], "target_b": names[1]}
         means = {"score_a": pair.a.values.mean(axis=0), "score_b": pair.b.values.mean(axis=0)}

@@ -22,6 +22,8 @@ from rsaflow.stats.significance import Contrasts, in_standard_errors
 
 # However alike the subjects happen to be, this share of the variance over stimuli stays.
 LEAST_SHARE = 0.3
+# The skewness that a fit's `curvature` of one standard error gives. Chosen by simulation.
+SKEW_OF_CURVATURE = 8
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def two_factor_test(
     pair_variance: Floats | None = None,
     *,
     pooled: bool = False,
+    curvature: Floats | float = 0.0,
     widening: Floats | float = 1.0,
 ) -> Contrasts:
     """t tests of the means of (n_subjects, k); over stimuli alone for one subject.
@@ -91,7 +94,8 @@ def two_factor_test(
     left_out: (n_stimuli, n_subjects, k), the values without each stimulus, or their changes.
     pair_variance: (2, k), from `Influences`. None for a quantity that is no sum over pairs.
     pooled: each subject's value rests on the other subjects too, as the noise ceiling's does. The
-        values may then vary more than their mean's error implies. This test is meant one-sided.
+        values may then vary more than their mean's error implies. This test is meant one-sided,
+        so it allows for skewness, also for that from a fit's `curvature` (see `Scorer`).
     widening: a factor on the standard errors.
     """
     n, n_subjects, k = left_out.shape
@@ -111,12 +115,13 @@ def two_factor_test(
         share = np.nan_to_num(of_subjects / variance).clip(0, 1)
         # The variance over stimuli is less certain if few carry it, or if much was taken off.
         unevenness = ((shared**2 / squares) ** 2).sum(axis=0) - 1 / n
-        error = np.fmax(unevenness / 2, 1 / (n - 1)) * np.fmax(jackknife[0] / of_stimuli, 1)
+        error = np.fmax(unevenness / 2, 1 / (n - 1)) * np.fmax(jackknife[0] / of_stimuli, 1) ** 2
         # A distance from the pool is skewed, and its error grows with it. That is caution enough.
         freedom = 1 / (share**2 / others + (0 if pooled else (1 - share) ** 2 * error))
+        skew = -((shared * np.sqrt(np.fmin(of_stimuli / variance, 1) / squares)) ** 3).sum(axis=0)
+        skew += SKEW_OF_CURVATURE * (1 - share) * curvature / np.sqrt(variance)
     # Two or three subjects can agree by chance, which would hide the variance between them.
-    # Two are also each other's pool, so their ceiling shows none of that variance.
-    most = {1: n - 1, 2: 1.5 if pooled else 2}.get(n_subjects, 3 * others**2)
+    most = {1: n - 1, 2: 2}.get(n_subjects, 3 * others**2)
     freedom = freedom.clip(1, most)
     freedom = freedom if pooled else np.minimum(freedom, n - 1)
 
@@ -126,4 +131,14 @@ def two_factor_test(
         np.where(defined > 2, np.sqrt(variance), np.nan) * widening,
     )
     t = in_standard_errors(estimate, se)
+    t = _unskewed(t, np.nan_to_num(skew)) if pooled else t
     return Contrasts.of_tails(estimate, se, freedom, stdtr(freedom, -t), stdtr(freedom, t))
+
+
+def _unskewed(t: Floats, skew: Floats) -> Floats:
+    """Johnson's (1978) correction of t for the estimate's skewness.
+
+    It holds near the usual critical values, so it stops growing beyond them. The limits also keep
+    a larger t from getting a larger p.
+    """
+    return np.where(t == 0, t, t + skew.clip(-0.5, 2) * (2 * t.clip(0, 2) ** 2 + 1) / 6)

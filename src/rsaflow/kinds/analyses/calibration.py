@@ -61,8 +61,8 @@ class Calibration(Analysis):
 
     def methods(self) -> str:
         nulls = {
-            "sets": "an unrelated family, the two equal families against each other, and a second "
-            "group's pooled RDM against the noise ceiling's lower bound",
+            "sets": "an unrelated family, the two equal families against each other, and a model "
+            "with just enough noise to score as the noise ceiling's lower bound does",
             "analyses": "a control that carries all of the signal, groups and a covariate that "
             "change only the scores' variance, two regions that weigh the models alike, a model of "
             "the blocks that share their noise, and a model with no variance of its own",

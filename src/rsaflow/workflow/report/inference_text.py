@@ -28,7 +28,11 @@ SATTERTHWAITE = (
     "Satterthwaite FE (1946). An approximate distribution of estimates of variance components. "
     "Biometrics Bulletin 2: 110-114."
 )
-CITED = (NILI, BESAG, WINKLER, SATTERTHWAITE, BENJAMINI)
+JOHNSON = (
+    "Johnson NJ (1978). Modified t tests and confidence intervals for asymmetrical populations. "
+    "Journal of the American Statistical Association 73: 536-544."
+)
+CITED = (NILI, BESAG, WINKLER, SATTERTHWAITE, JOHNSON, BENJAMINI)
 
 
 def compared(fits: list[pd.DataFrame], where: dict[str, list[str]]) -> Account:
@@ -104,6 +108,8 @@ def procedure(
             "The tests are t tests, with degrees of freedom from the parts of that variance "
             "(after Satterthwaite, 1946)."
         )
+        if bounded:
+            sentences.append("That against the ceiling allows for skewness (after Johnson, 1978).")
     elif tests:
         sentences.append(
             "Their p is the share of resamples beyond zero or, if none is, the normal tail."
@@ -155,7 +161,8 @@ def _fitting(fit: pd.DataFrame) -> list[str]:
     if len(refitted := fit[fit["refitted"]]):
         groups = refitted["subjects"][refitted["subjects"] > 1].clip(upper=MOST_GROUPS)
         over = f" and over {spanned(list(groups), 'group')} of subjects" if len(groups) else ""
-        exact = "without each stimulus, and " * bool((refitted["stimuli"] <= MOST_EXACT).any())
+        few = refitted["subjects"][refitted["stimuli"] <= MOST_EXACT]
+        exact = f"without each stimulus{' and each subject' * any(few > 2)}, and " * bool(len(few))
         sentences.append(
             f"A fitted model was cross-validated over stimuli{over}. It was fitted again {exact}in "
             f"a one-sided test against {_permutations(refitted)}."
