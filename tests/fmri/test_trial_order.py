@@ -139,6 +139,7 @@ def test_a_list_of_maps_has_no_order_but_a_run_per_category_is_refused(lab, bloc
 @pytest.mark.parametrize("target", [{"confounds": None}, {"betas": "betas.nii"}])
 def test_the_check_refuses_a_design_as_the_run_does(lab, blocks, capsys, target):
     def check(*orders, **more):
+        capsys.readouterr()
         blocks(*orders)
         write_betas(lab, orders)
         lab.study(**target, **more)
