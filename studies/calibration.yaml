@@ -9,7 +9,7 @@ inference: {measure: tau_a, permutations: 199, bootstraps: 256, refits: 39}
 
 analyses:
   calibration: {kind: calibration, simulations: 500, stimuli: 40, subjects: [1, 4, 12]}
-  analyses: {kind: calibration, tests: analyses, simulations: 300, stimuli: 24, subjects: [6, 18]}
+  analyses: {kind: calibration, tests: analyses, simulations: 300, stimuli: 24, subjects: [1, 6, 18]}
   predictions: {kind: calibration, tests: predictions, simulations: 400, stimuli: 40, subjects: [1, 4]}
 
 figures:
@@ -26,8 +26,9 @@ figures:
   analyses:
     caption: >-
       The same for the tests of controls, groups and regions. A: a control that carries all of the
-      signal, groups and a covariate that change only the variance, and regions that weigh the
-      models alike. B: planted effects.
+      signal, groups and a covariate that change only the variance, regions that weigh the models
+      alike, a model of the blocks in which stimuli were shown, and a model with no variance of its
+      own, whose interval must lie above 0 to count. B: planted effects.
     panels:
       - {kind: calibration, analysis: analyses, show: false_positives, title: True nulls}
       - {kind: calibration, analysis: analyses, show: power, title: Planted effects}

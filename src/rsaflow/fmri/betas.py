@@ -135,13 +135,16 @@ class BetaFiles:
         self, trials: Trials, paths: Sequence[Path], grid: Grid, voxels: Voxels
     ) -> tuple[Floats, Floats]:
         """The betas (n_trials, n_voxels), and their mean (grid.size,)."""
-        parts, total = [], np.zeros(grid.size)
+        betas = np.empty((len(trials.stimuli), len(voxels)), np.float32)
+        found, total = 0, np.zeros(grid.size)
         with at(self.session):
             for chunk in (chunk for path in paths for chunk in _chunks(path, grid)):
-                parts.append(chunk.T.take(voxels, axis=1))
+                betas = betas.astype(np.result_type(betas, chunk), copy=False)
+                start, found = found, found + chunk.shape[1]
+                if found <= len(betas):
+                    betas[start:found] = chunk.T.take(voxels, axis=1)
                 total += chunk @ np.ones(chunk.shape[1], np.float32)
-            betas = np.vstack(parts, dtype=np.result_type(np.float32, *{p.dtype for p in parts}))
-            _check_count(paths, len(trials.stimuli), len(betas))
+            _check_count(paths, len(betas), found)
         return betas, total / len(betas)
 
 

@@ -203,6 +203,13 @@ class _Controlled:
             left[block.rows] -= np.nan_to_num(left[block.rows]) @ block.basis.T @ block.basis
         return widening(replace(self.target, values=left), self.contrast[None], "pearson")
 
+    @cached_property
+    def stimulus_widening(self) -> float:
+        """Of the null, where what is left of the model and of the subjects varies alike."""
+        pooled = np.sum([block.directions[1] for block in self.blocks], axis=0)
+        present = np.any([block.pairs for block in self.blocks], axis=0).mean()
+        return widening_by_stimuli(self.contrast, pooled, present) if self.has_controls else 1.0
+
     def over_subjects_and_stimuli(self, weights: bool) -> tuple[Floats, Contrasts]:
         """Each subject's estimate, and the t test of their mean."""
         each_block = (block.estimates(weights) for block in self.blocks)
@@ -222,12 +229,8 @@ class _Controlled:
 
         terms = np.sum([np.prod(block.directions, axis=0) for block in self.blocks], axis=0)
         n, least = len(self.target.stimuli), chance_of_keeping(terms[None])
-        wider = self.widening
-        if self.has_controls:
-            pooled = np.sum([block.directions[1] for block in self.blocks], axis=0)
-            present = np.any([block.pairs for block in self.blocks], axis=0).mean()
-            # Noise that follows the order of trials raises both factors, and must count once.
-            wider = np.maximum(wider, widening_by_stimuli(self.contrast, pooled, present))
+        # Noise that follows the order of trials raises both factors, and must count once.
+        wider = np.maximum(self.widening, self.stimulus_widening)
         return permutation_test(
             null, n, sampling.permutations, sampling.seed, widening=wider, least_p=least
         )
@@ -285,6 +288,7 @@ def controlled_tables(
             | {"vif": 1 / plain.own_share, "pairs": min(b.pairs.sum() for b in plain.blocks)}
             | {"permutations": permuted.permutations[side], "p_method": permuted.method[side]}
             | {"curved": len(versions) > 1}
+            | {"stimulus_widening": max(v.stimulus_widening for v in versions)}
         )
         columns = {"target": name, "model": model, "subject": target.names, value: estimates[0]}
         subjects.append(pd.DataFrame(columns))

@@ -29,6 +29,8 @@ FEATURES, NOISE_FEATURES, FAMILIES = 3, 12, 4
 CHANNELS, RUNS, BLOCKS = 40, 4, 4
 # A test, the kind of its models, and its p without and with an effect.
 Case = tuple[str, str, list[float]]
+# The kind of a model, a target without and with an effect, the model, and the controls.
+Data = tuple[str, list[RDMs], Floats, Floats]
 
 
 class Simulation:
@@ -60,7 +62,7 @@ class Simulation:
         private = self._distances(self.rng.normal(size=(n, NOISE_FEATURES, len(self.stimuli))))
         return self.rdms(own @ families + noise * private)
 
-    def controls(self) -> Iterator[Case]:
+    def controlled_data(self) -> Iterator[Data]:
         """The model is the sum of the controls and another family. Under the null, the controls
         carry all of the signal. Features of two values stand for categories."""
         for kind, families, k in (
@@ -71,7 +73,11 @@ class Simulation:
             targets = [
                 self.target([*[1] * k, effect, 0, 0][:FAMILIES], families) for effect in (0, 0.15)
             ]
-            yield from self._controlled(kind, targets, families[: k + 1].sum(0), families[:k])
+            yield kind, targets, families[: k + 1].sum(0), families[:k]
+        # The ranks of a model and a target that are close to the control bend alike.
+        targets = [self.target([3, effect, 0, 0]) for effect in (0, 0.15)]
+        yield "collinear", targets, self.families[0] + 0.2 * self.families[1], self.families[:1]
+        yield self._noisy_copies()
 
     def _controlled(
         self, kind: str, targets: list[RDMs], model: Floats, controls: Floats
@@ -87,7 +93,7 @@ class Simulation:
             yield f"{test}, permuted", kind, [row["p"][0] for row in rows]
             yield f"{test}, t test", kind, [row["p_population"][0] for row in rows]
 
-    def noisy_copies(self) -> Iterator[Case]:
+    def _noisy_copies(self) -> Data:
         """The model and the subjects are correlation distances between the control's patterns,
         each with its own noise. The effect is a share of the model's noise in the subjects."""
         noise = self.rng.normal(size=(self.n_subjects + 1, len(self.stimuli), CHANNELS))
@@ -96,7 +102,7 @@ class Simulation:
         patterns = 4 * directions.T @ axes.Q[:, 1:].T
         model, subjects = correlation(patterns + noise[0]), patterns + noise[1:]
         targets = [self.rdms(correlation(subjects + effect * noise[0])) for effect in (0, 0.15)]
-        yield from self._controlled("noisy-copy", targets, model, correlation(patterns[None]))
+        return "noisy-copy", targets, model, correlation(patterns[None])
 
     def blocked(self, effect: float) -> RDMs:
         """Crossnobis RDMs of the first family, and of the blocks by this much."""
@@ -195,10 +201,10 @@ class Simulation:
             yield "relative to ceiling", "fixed", relative
 
     def p_values(self) -> Iterator[Case]:
-        yield from self.controls()
+        for data in self.controlled_data():
+            yield from self._controlled(*data)
         if self.n_subjects >= 6:
             yield from self.groups()
         yield from self.regions()
-        yield from self.noisy_copies()
         yield from self.trial_order()
         yield from self.partition()

@@ -79,9 +79,12 @@ class _Controlled(SubjectAnalysis):
             f"For the {sides} p, the stimuli of what the other RDMs leave of a model were "
             f"permuted up to {table['permutations'].max():,} times (double semi-partialling; "
             "Dekker et al., 2007).",
+            "The permutation distribution was widened wherever the products of the two residuals "
+            "varied more over stimuli than it did." * bool(table["stimulus_widening"].max() > 1),
             f"Standard errors and p_population come from a t test over {row['generalises_over']}.",
             "Each p is the larger of two, with the other RDMs taken out along a line and along a "
-            "polynomial of the fifth degree." * bool(table["curved"].any()),
+            "curve (a polynomial of the fifth degree, and the model's expected rank)."
+            * bool(table["curved"].any()),
             f"The false discovery rate was controlled over {len(table)} tests." * (len(table) > 1),
         ]
         others = in_words([*["the other models"] * (self.kind == "regression"), *self.controls])
