@@ -19,6 +19,7 @@ targets:
     events: data:haxby2001/mvpa2/data/haxby2001/sub{subject}/BOLD/task001_run{run}/bold_events.tsv
     confounds: data:haxby2001/mvpa2/data/haxby2001/sub{subject}/BOLD/task001_run{run}/bold_moest.txt
     mask: data:haxby2001/mvpa2/data/mask.nii.gz
+    glm: {motion_format: fsl}
     subjects: [001]
     distance: correlation
   crossnobis:

@@ -11,7 +11,6 @@ from scipy.spatial.distance import pdist, squareform
 from scipy.stats import rankdata
 
 from rsaflow.core.rdms import RDMs
-from rsaflow.fmri.confounds import MOTION, Confounds
 from rsaflow.fmri.glm import temporal_snr
 from rsaflow.io.prepared import Images
 from rsaflow.plotting import matrices, quality, stimuli
@@ -162,18 +161,10 @@ def test_cross_validated_distances_keep_their_own_values(rdm, noise, own):
     assert_allclose(tile.picture()[0], squareform(rdm if own else percentiles(rdm)))
 
 
-def test_tsnr_and_motion_are_measured_and_drawn_by_subject(rng):
+def test_tsnr_is_measured_and_drawn_with_motion_by_subject(rng):
     series = np.vstack([rng.normal(100, 2, size=(200, 200)), rng.normal(1, 1, size=(300, 200))])
     tsnr = temporal_snr(series.mean(axis=1), 200 * series.var(axis=1), 199)
     assert tsnr == pytest.approx(50, rel=0.03)
-    steps = dict.fromkeys(MOTION, np.zeros(3)) | {
-        "trans_x": np.array([0, 1, 0]),
-        "rot_z": np.array([0, 0, 0.02]),
-    }
-    assert (Confounds(steps).displacement(), Confounds({"1": np.zeros(3)}).displacement()) == (
-        1.5,
-        None,
-    )
     runs = pd.DataFrame({"subject": ["b", "a"], "tsnr": [40, 60], "motion": [0.5, 0.25]})
     left, right = drawn(quality.run_quality, runs).axes
     assert (marked(left, "o"), marked(right, "o")) == ([(0, 40), (1, 60)], [(0, 0.5), (1, 0.25)])

@@ -108,7 +108,7 @@ def fit_session(
                 data, run_mean = sum_run(open_image(run.bold), designs[number])
             print(*log_lines(session.place([run.name]), run), sep="\n")
             tsnr = temporal_snr(run_mean, data[:, -1], designs[number].sums(data).dof)
-            quality.append({"run": run.name, "tsnr": tsnr, "motion": run.confounds.displacement()})
+            quality.append({"run": run.name, "tsnr": tsnr, "motion": run.confounds.displacement})
             mean += run_mean / len(inputs)
             np.save(path := folder / "runs" / f"{number}.npy", data)
             del data

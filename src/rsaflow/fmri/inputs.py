@@ -41,7 +41,9 @@ def read_run(run: Run, index: IdIndex, settings: GLMSettings) -> RunInputs:
     events = read_events(run.events.path, index, times, settings)
     confounds = Confounds()
     if run.confounds:
-        confounds = read_confounds(run.confounds.path, len(times), settings.confound_columns)
+        confounds = read_confounds(
+            run.confounds.path, len(times), settings.confound_columns, settings.motion_format
+        )
     elif settings.confound_columns:
         raise InputError("`confound_columns` is set, but there are no files. Add `confounds`.")
     return RunInputs(run.name, run.bold.path, Grid.of(image), timing, times, events, confounds)

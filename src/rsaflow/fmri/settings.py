@@ -20,6 +20,9 @@ class GLMSettings(Settings):
     confound_columns: Names | None = None
     """`*` matches any text and `[0-5]` one of a range. By default the six motion columns.
     Non-steady-state outliers are always added."""
+    motion_format: Literal["spm", "fsl", "afni"] | None = None
+    """The program whose six motion columns `confounds` holds, for the report's plot of head motion.
+    By default, `rp_*.txt` is SPM's, `*.par` FSL's and `dfile*.1D` AFNI's."""
     hrf: Literal["spm", "glover"] = "spm"
     """The haemodynamic response function."""
     drift_order: int = Field(default=1, ge=0, le=10)

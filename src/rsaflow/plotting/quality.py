@@ -126,6 +126,6 @@ def run_quality(canvas: SubFigure, runs: pd.DataFrame) -> float:
             xlabel="Subject",
         )
         if runs[column].isna().all():
-            text = "Unknown: the confounds have no\ncolumns trans_x to rot_z"
+            text = "Unknown: needs fMRIPrep's\nconfounds, or glm.motion_format"
             write(ax, 0.5, 0.4, text, 6, color=GREY, transform=ax.transAxes)
     return 1.6 + names + add_key(canvas, {"One run": sign("o", BLUE, ms=2.5)})
