@@ -142,6 +142,7 @@ def test_an_archive_reproduces_its_tables_elsewhere(lab, tmp_path, monkeypatch):
     monkeypatch.chdir(unpacked := tmp_path / "shared")
     pins = (unpacked / "requirements.txt").read_text().splitlines()
     assert {f"numpy=={np.__version__}", f"pandas=={pd.__version__}"} <= set(pins)
+    assert not any(pin.startswith(("torch", "timm", "nvidia")) for pin in pins)
     assert str(lab) not in (unpacked / "study/study/s.yaml").read_text()
     assert len(json.loads((unpacked / "manifest.json").read_text())["inputs"]) == 7
 

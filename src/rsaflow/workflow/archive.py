@@ -6,7 +6,7 @@ import platform
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -19,6 +19,7 @@ from packaging.requirements import Requirement
 
 import rsaflow
 from rsaflow.core.errors import listed
+from rsaflow.datasets.catalog import public_datasets
 from rsaflow.io.results import load_table
 from rsaflow.workflow.records import Stamp, trace
 
@@ -32,6 +33,8 @@ BUNDLED = (
     "studies",
     "templates",
 )
+# These take gigabytes, and only some models need them.
+NETWORKS = ("torch", "torchvision", "timm")
 # Another processor adds in another order.
 TOLERANCE = 1e-6
 SCRIPT = """\
@@ -40,6 +43,7 @@ SCRIPT = """\
 set -e
 cd "$(dirname "$0")"
 "${{PYTHON:-python{python}}}" -m venv .venv
+echo "Installing the pinned packages into .venv, which takes a few minutes."
 .venv/bin/python -m pip install --quiet --requirement requirements.txt
 PYTHONPATH="$PWD/software" .venv/bin/python -m rsaflow reproduce "$@"
 """
@@ -58,10 +62,14 @@ whether each table equals the published one. Set `PYTHON` to choose the interpre
 """
 
 
-def pinned(home: Path) -> str:
-    """The installed version of each package that rsaflow needs, directly or through another."""
+def pinned(home: Path, used: Collection[str]) -> str:
+    """The installed version of each package that rsaflow needs, directly or through another.
+
+    used: the numerical packages that the study's jobs loaded.
+    """
     lines = (home / "envs" / "requirements.txt").read_text(encoding="utf-8").splitlines()
     waiting = [Requirement(line) for line in lines if line[:1].isalpha()]
+    waiting = [each for each in waiting if each.name not in NETWORKS or "torch" in used]
     pins, seen = set(), set()
     while waiting:
         needed = waiting.pop()
@@ -93,11 +101,25 @@ def _software(home: Path) -> Iterator[tuple[Path, str]]:
             yield path, f"software/rsaflow/bundled/{path.relative_to(home)}"
 
 
+def _scalars(study_file: Path) -> tuple[str, list[yaml.ScalarToken]]:
+    text = study_file.read_bytes().decode("utf-8-sig", "surrogateescape")
+    return text, [token for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken)]
+
+
+def _public_folders(study_file: Path) -> list[Path]:
+    """The data sets under RSAFLOW_DATA, but for any that the study file names by their path."""
+    if not (supplied := os.environ.get("RSAFLOW_DATA")):
+        return []
+    texts = (os.path.expanduser(token.value) for token in _scalars(study_file)[1])
+    named = [Path(os.path.abspath(study_file.parent / text)) for text in texts]
+    folders = (Path(supplied, name).expanduser().resolve() for name in public_datasets())
+    return [folder for folder in folders if not any(p.is_relative_to(folder) for p in named)]
+
+
 def _movable(study_file: Path, inputs: Sequence[str]) -> bytes:
     """The study file, with each absolute path of an input made relative to it."""
-    text = study_file.read_bytes().decode("utf-8-sig", "surrogateescape")
-    scalars = (token for token in yaml.scan(text) if isinstance(token, yaml.ScalarToken))
-    for token in reversed(list(scalars)):
+    text, scalars = _scalars(study_file)
+    for token in reversed(scalars):
         path = os.path.expanduser(token.value)
         start = re.split("[{*]", path)[0]
         if (
@@ -123,7 +145,9 @@ def archive(
     changes: the `--config` arguments that the study ran with. home: the Snakefile's folder.
     """
     name, source = page.parent.name, Path(study_file).resolve()
-    inputs = {os.path.abspath(file): digest for file, digest in trace([page]).inputs}
+    behind, public = trace([page]), _public_folders(source)
+    read = {os.path.abspath(file): digest for file, digest in behind.inputs}
+    inputs = {file: read[file] for file in read if not any(map(Path(file).is_relative_to, public))}
     own = [str(source), *([os.path.abspath(claims)] if claims else [])]
     # Inputs keep their places relative to the study file, also those outside its folder.
     root = os.path.commonpath([source.parent, *map(os.path.dirname, [*own, *inputs])])
@@ -145,7 +169,7 @@ def archive(
     texts = {
         "README.md": README.format(inputs=lacking, **facts).encode(),
         "reproduce.sh": SCRIPT.format(**facts).encode(),
-        "requirements.txt": pinned(Path(home)).encode(),
+        "requirements.txt": pinned(Path(home), dict(behind.packages)).encode(),
         "manifest.json": json.dumps(manifest, indent=1, ensure_ascii=False).encode(),
         inside[own[0]]: _movable(source, list(inputs)),
     }
