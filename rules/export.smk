@@ -10,7 +10,7 @@ EXPORT_RDMS = step(exported, planned_by=exports.export_rdms)
 use rule job as export_index with:
     input:
         call=EXPORT_INDEX.call,
-        targets=EXPORT_INDEX.files("targets"),
+        targets=EXPORT_INDEX.files("targets", "courses"),
         models=EXPORT_INDEX.files("models"),
         fits=EXPORT_INDEX.files("fits"),
     output:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from html import escape
 from itertools import chain
 from pathlib import Path
+from zipfile import ZipFile
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -26,6 +27,7 @@ from manual_examples import BASE, BLOCKS, FILES, HOME, PAGES, blocks, blocks_in,
 from matplotlib.colors import to_hex
 from one_process import Worker
 from PIL import Image
+from scipy.stats import kendalltau
 
 import rsaflow
 from rsaflow.core.references import entry_of
@@ -324,7 +326,10 @@ def test_the_tutorial_gives_its_figure_methods_archive_and_notebook(run, has_pub
     assert all(part in svg for part in (">stage3</text>", ">Subjects</text>", "#008080", "#d55e00"))
     page = (report.folder / "index.html").read_text(encoding="utf-8")
     assert f"IT (15 subjects, {92 if has_public_data else N} stimuli" in page
-    assert Path("archives/tutorial.zip").exists()
+    with ZipFile("archives/tutorial.zip") as archive:
+        manifest = json.loads(archive.read("tutorial/manifest.json"))
+        assert (manifest["study"], manifest["inputs"]) == ("study/config.yaml", {})
+        assert b"\ntorch==" in archive.read("tutorial/requirements.txt")
 
     names = {}
     for block in blocks("python", "tutorial"):
@@ -379,6 +384,14 @@ def test_the_gallery_finds_what_is_planted(gallery):
     assert best["EVC"] < best["IT"]
     assert set(gallery.tables["claims"]["verdict"]) == {"reproduced"}
     assert set(gallery.tables["clusters"]["model"]) == {"shape", "categories"}
+
+
+def test_a_loaded_time_course_gives_the_scores_of_its_table(gallery):
+    subjects, model = gallery.rdms["EEG"].at(0.1), gallery.rdms["net.stage1"].values[0]
+    assert list(subjects.names) == SUBJECTS
+    table = gallery.tables["time_course"].query("model == 'net.stage1' and time == 0.1")
+    scores = [kendalltau(row, model).statistic for row in subjects.values]
+    assert table["score"].item() == pytest.approx(np.mean(scores), abs=1e-5)
 
 
 def test_the_site_builds_without_a_broken_link(tmp_path):

@@ -178,8 +178,8 @@ class Report:
     """A study's finished outputs.
 
     tables: by file name, without `.tsv`.
-    rdms: a target's, with a row per session; a model's, with a row per part; `<model>.<part>`; and
-        a fitted model's prediction, as `<model>.<target>`.
+    rdms: a target's, with a row per session and any time; a model's, with a row per part;
+        `<model>.<part>`; and a fitted model's prediction, as `<model>.<target>`.
     """
 
     folder: Path
@@ -246,7 +246,7 @@ def load(folder: str | PathLike[str]) -> Report:
         if kind == "model":
             parts.setdefault(entry_of(name), {})[name.partition(".")[2]] = path
         # A report of 0.1.0 has only a target's mean.
-        whole = kind == "target" and sessions.exists()
+        whole = kind in ("target", "time course") and sessions.exists()
         key = f"{name}.{fitted_to}" if kind == "fitted model" else name
         rdms[key] = partial(RDMs.load, sessions) if whole else partial(_squares, {"": path})
     rdms |= {name: partial(_squares, of) for name, of in parts.items() if "" not in of}

@@ -23,6 +23,8 @@ with deferred():
 
 # The format holds at most 2 GB in a variable.
 MOST_MAT_BYTES = 2**31 - 2**24
+# A larger time course would swell every report and archive, and is exported only on request.
+MOST_COURSE_BYTES = 250_000_000
 _FORMULA = re.compile(r"[=@\t\r]|[-+](?![\d.]+([eE][-+]?\d+)?$)")
 
 
@@ -108,9 +110,15 @@ def file_stem(name: str) -> str:
 
 
 def export_all(
-    targets: Mapping[str, RDMs], models: Sequence[RDMs], fits: Sequence[tuple[str, RDMs]]
+    targets: Mapping[str, RDMs],
+    models: Sequence[RDMs],
+    fits: Sequence[tuple[str, RDMs]],
+    courses: Mapping[str, RDMs],
 ) -> WithCompanions:
-    """The index as tab-separated text, and a writer for each file. fits: (target, RDMs)."""
+    """The index as tab-separated text, and a writer for each file. fits: (target, RDMs).
+
+    courses: the targets that have times.
+    """
     rows = [(name, "target", name, "", rdms) for name, rdms in targets.items()]
     rows += [(n, "model", n, "", rdms.select([n])) for rdms in models for n in rdms.names]
     rows += [
@@ -127,4 +135,8 @@ def export_all(
         index.writerow([file, kind, as_text(name), as_text(fitted_to)])
     # For `rsaflow.load`, since a CSV file holds only the mean.
     files |= {f"{file_stem(name)}.sessions.npz": rdms.save for name, rdms in targets.items()}
+    for name, rdms in courses.items():
+        if rdms.values.nbytes <= MOST_COURSE_BYTES:
+            files[file := f"{file_stem(name)}.sessions.npz"] = rdms.save
+            index.writerow([file, "time course", as_text(name), ""])
     return WithCompanions(text.getvalue(), files)

@@ -61,6 +61,7 @@ def export_index(study: Study) -> Job:
             models.append(study.models([name] if model.has_dimensions else [name, f"{name}.*"]))
     arguments = {
         "targets": {name: study.target(name, sessions=True) for name in study.targets_of()},
+        "courses": {name: study.saved_rdms(name) for name in study.targets_of(extent="times")},
         "models": models,
         "fits": [(target, rdms) for (_, target), rdms in fits.items()],
     }
