@@ -1,7 +1,7 @@
 """Draws the manual's gallery: `python scripts/draw_gallery.py FOLDER`, which takes a few minutes.
 
-It runs docs/gallery.yaml in that folder, on simulated inputs, and writes docs/gallery.md and its
-pictures. Without a folder, it writes only the page.
+It runs docs/gallery.yaml in that new folder, on simulated inputs, and writes docs/gallery.md and
+its pictures. Without a folder, it writes only the page.
 """
 
 import json

@@ -147,4 +147,6 @@ def test_each_plot_returns_its_axes_with_the_results_values(rng, tmp_path):
         layers[0], categories=[*"ab"] * 5, images=np.zeros((10, 8, 8, 3))
     )
     middles = [np.reshape(image.get_extent(), (2, 2)).mean(axis=1) for image in ax.images]
-    assert_allclose(middles, ax.collections[0].get_offsets())
+    dots, leaders = ax.collections
+    moved = {tuple(dot): end for dot, end in leaders.get_segments()}
+    assert_allclose(middles, [moved.get(tuple(dot), dot) for dot in dots.get_offsets().tolist()])

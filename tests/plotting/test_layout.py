@@ -60,6 +60,16 @@ def test_a_panels_style_changes_that_panel_alone():
     assert styled.bbox.height > 1.5 * plain.bbox.height
 
 
+@pytest.mark.parametrize("top", [1.1, 1.25, 1.4, 1.6])
+def test_the_ticks_that_are_saved_leave_room_for_the_label(tmp_path, top):
+    def draw(canvas):
+        canvas.subplots().set(ylabel="Score", ylim=(0, top))
+        return 1.9
+
+    render([[Cell(draw)]], 2)["png"](tmp_path / "f.png")
+    assert np.asarray(Image.open(tmp_path / "f.png"))[:, :3].min() == 255
+
+
 def test_neighbours_with_the_same_limits_get_the_same_scale():
     def draw(canvas, title):
         canvas.subplots().set(title=title, ylim=(0, 1))

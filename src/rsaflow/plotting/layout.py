@@ -110,11 +110,6 @@ def _plots(canvas: SubFigure) -> list[Axes]:
     return [ax for ax in canvas.axes if ax.axison and ax.get_label() != "<colorbar>"]
 
 
-def _is_cut(ax: Axes) -> bool:
-    box = ax.yaxis.get_tightbbox()
-    return box is not None and box.x0 < ax.figure.bbox.x0
-
-
 def _align(row: Sequence[SubFigure]) -> None:
     """Give plots with the same vertical limits one top and bottom, so that they can be compared."""
     alike = defaultdict(list)
@@ -191,25 +186,27 @@ def compose(rows: Sequence[Sequence[Cell]], width: float, note: str = "") -> Fig
     grid.set_height_ratios(heights)
     figure.set_figheight(sum(heights))
     # Once, and not again for each format that is saved.
-    engine: Any = figure.get_layout_engine()
-    engine.execute(figure)
-    # A plot's new size can give it longer tick labels than there was room for.
-    if any(_is_cut(ax) for ax in figure.axes if ax.get_ylabel()):
-        engine.execute(figure)
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)
     for canvases in filled:
         _align(canvases)
     return figure
 
 
-def save(figure: Figure, path: Path, suffix: str | None = None) -> None:
-    """With editable text, in the format of the suffix, which is by default the path's."""
+def save(
+    figure: Figure, path: Path, suffix: str | None = None, font_size: float | None = None
+) -> None:
+    """With editable text, in the format of the suffix, which is by default the path's.
+
+    font_size: the one that the figure was laid out with. The choice of ticks depends on it, and
+        other ticks could push a label off the page.
+    """
     suffix = suffix or path.suffix[1:].lower()
     shown = "".join(text.get_text() for text in figure.findobj(Text))
     # Matplotlib would embed the CJK font, an OpenType one, as TrueType. Strict readers refuse that.
     outlines = any(east_asian_width(letter) in "WFH" for letter in shown)
     settings: dict[Any, Any] = RC | {"pdf.fonttype": 3 if outlines else 42}
-    with mpl.rc_context(settings):
+    with mpl.rc_context(settings | {"font.size": font_size or mpl.rcParams["font.size"]}):
         figure.savefig(path, format=suffix, metadata=METADATA.get(suffix))
 
 
@@ -221,5 +218,5 @@ def render(
 ) -> dict[str, Callable[[Path], None]]:
     """A writer of the figure for each format. marks: (name, basis) of what is not original data."""
     with mpl.rc_context((typeface or Typeface()).rc()):
-        figure = compose(rows, width, marks_text(marks))
-    return {suffix: partial(save, figure, suffix=suffix) for suffix in METADATA}
+        figure, size = compose(rows, width, marks_text(marks)), mpl.rcParams["font.size"]
+    return {suffix: partial(save, figure, suffix=suffix, font_size=size) for suffix in METADATA}

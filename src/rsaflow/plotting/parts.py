@@ -50,7 +50,7 @@ def wrapped(text: str, inches: float) -> str:
     return textwrap.fill(text, max(12, int(inches * 18)))
 
 
-def sign(marker: str | int = "", colour: str = GREY, **style: Any) -> Line2D:
+def sign(marker: str = "", colour: str = GREY, **style: Any) -> Line2D:
     """For a key: a marker or, given `ls`, a line. With neither, the entry is only its text."""
     return Line2D([], [], marker=marker, color=colour, **{"ls": "", "ms": 3, "lw": 0.6, **style})
 

@@ -181,7 +181,7 @@ def model_bars(
             key |= {"Beats the ticked models": sign("o", "black", ms=1.8, ls="-")} if wins else {}
         elif wins:
             best = np.flatnonzero(~part["model"].isin(set().union(*wins.values())))
-            top = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            top: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             (key["Beaten by no model"],) = ax.plot(best, 0 * best + 1.05, "kD", ms=2, **top)
         if len(parts) > 1:
             ax.set_xlim(parts[0][0].get_xlim())

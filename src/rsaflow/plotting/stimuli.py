@@ -134,17 +134,18 @@ def _stimulus_colours(stimuli: pd.DataFrame, by: str | None, look: Look) -> tupl
     return pd.Series([key[value] for value in categories] or GREY, stimuli.index), key
 
 
-def spread(points: Floats, sizes: Floats, reach: float) -> Floats:
+def spread(points: Floats, sizes: Floats, reach: float, fixed: int = 0) -> Floats:
     """The centres of boxes that don't overlap, each as near to its point as there is room.
 
     points, sizes: (n, 2). reach: the boxes stay this near to 0 on both axes. The most crowded point
     goes first, so that a cluster grows outwards. A box that finds no room stays on its point.
+    fixed: so many of the first boxes stay where they are.
     """
     steps = np.linspace(-reach, reach, int(min(8 * reach / sizes.min(), 150)))
     lattice = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     crowding = np.exp(-((cdist(points, points) / sizes.max()) ** 2)).sum(axis=1)
-    centres, placed = points.copy(), np.zeros(len(points), dtype=bool)
-    for index in np.argsort(-crowding, kind="stable"):
+    centres, placed = points.copy(), np.arange(len(points)) < fixed
+    for index in fixed + np.argsort(-crowding[fixed:], kind="stable"):
         point, size = points[index], sizes[index]
         places = np.vstack([point, lattice[np.argsort(np.hypot(*(lattice - point).T))]])
         places = places[(np.abs(places) + size / 2 <= reach).all(axis=1)]
@@ -178,7 +179,7 @@ def stimulus_map(
     anchors = centres = xy[shown]
     dots = float(np.clip(1500 / n, 1, 18))
     if len(shown) and pixels is not None and n <= MOST_THUMBNAILS:
-        pictures = [thumbnail(pixels[index], side / per_inch) for index in shown]
+        pictures = [thumbnail(pixels[index], side / per_inch) for index in shown.tolist()]
         sizes = np.array([side * np.divide(p.shape[1::-1], max(p.shape[:2])) for p in pictures])
         centres, dots = spread(anchors, 1.04 * sizes, reach), 3
         boxes = np.stack([centres - sizes / 2, centres + sizes / 2], axis=-1).reshape(-1, 4)
@@ -188,7 +189,8 @@ def stimulus_map(
         names = [shortened(str(name), 16) for name in stimuli.index[shown]]
         sizes = per_inch * np.array([(0.04 + LETTER_INCHES * len(name), 0.1) for name in names])
         above = anchors + np.array([0, 0.09 * per_inch])
-        centres = spread(above, sizes, reach)
+        sizes = np.vstack([np.full_like(sizes, 0.07 * per_inch), sizes])
+        centres = spread(np.vstack([anchors, above]), sizes, reach, len(shown))[len(shown) :]
         for name, (x, y) in zip(names, centres, strict=True):
             write(
                 ax,

@@ -111,7 +111,11 @@ def colour_grid(
                 y = row + (0.08 if numbered else 0.2)
                 write(ax, column, y, text, min(6, 100 * cell), color=ink, va="center")
         ax.set_yticks(range(len(names[part])), names[part], fontsize=pt(6))
-        turned = {"rotation": 90 if narrow else 45, "ha": "right", "rotation_mode": "anchor"}
+        turned: dict[str, Any] = {
+            "rotation": 90 if narrow else 45,
+            "ha": "right",
+            "rotation_mode": "anchor",
+        }
         turned |= {"va": "center", "fontsize": pt(min(6, 65 * cell))} if narrow else {}
         ax.set_xticks(range(len(headings)), headings, **turned)
         ax.set_ylim(size - 0.5, -0.5)
