@@ -108,7 +108,9 @@ def completed(example, block=None, also=()):
     kinds = {entry["kind"] for key in SECTIONS[:3] for entry in study[key].values()}
     if kinds != {"recognition"}:
         study["targets"] = study["targets"] or {"IT": BASE["targets"]["IT"]}
-        study["models"] = study["models"] or {"categories": BASE["models"]["categories"]}
+        # The user's own function may see too little of what is planted to show it in the target.
+        if all(model["kind"] == "function" for model in study["models"].values()):
+            study["models"] |= {"categories": BASE["models"]["categories"]}
     for key, users in (
         ("training", {"phow", "readout", "combi"}),
         ("participants", {"subject_effect"}),
