@@ -119,6 +119,18 @@ def test_controls_that_carry_all_of_the_signal_leave_nothing_on_ranks_either(rng
     assert rejected <= 2
 
 
+def test_one_subjects_error_is_no_smaller_than_the_scatter_of_permuted_weights(rng):
+    ratios = []
+    for _ in range(10):
+        control, own, noise = families(rng, 16, 3)
+        x, y = (residual(zscore(control + each), [control]) for each in (own, noise))
+        orders = (rng.permutation(16) for _ in range(300))
+        weights = [y @ squareform(squareform(x)[np.ix_(o, o)]) / (x @ x) for o in orders]
+        se = tables(control + noise, control + own, control, regression=True)[0]["se"][0]
+        ratios.append(se / np.std(weights))
+    assert 0.7 < min(ratios) < 1.1
+
+
 def test_the_null_is_widened_to_the_variance_of_products_that_share_a_stimulus(rng):
     n, angles = 40, np.linspace(0, 2 * np.pi, 40, endpoint=False)
     pairs = list(combinations(range(n), 2))

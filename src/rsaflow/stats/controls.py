@@ -23,6 +23,7 @@ from rsaflow.core.progress import track
 from rsaflow.core.rdms import Floats, RDMs
 from rsaflow.stats.design_effects import (
     design_scores,
+    permuted_spread,
     refuse_resemblance,
     widening,
     widening_by_stimuli,
@@ -42,6 +43,9 @@ from rsaflow.stats.variance import influence_test
 COLLINEAR = 1e-6
 # Of the curves through ranks, and the fewest pairs that each of their terms needs.
 DEGREE, PAIRS_PER_TERM = 5, 5
+# Products of values have long tails, so a sample mostly shows too little of their excess variance.
+# This factor on it was chosen in simulations of 24 stimuli.
+EXCESS_OF_VALUES = 1.5
 
 
 def _units(rdms: Floats, pairs: NDArray[np.bool_], ranked: bool) -> Floats:
@@ -160,6 +164,14 @@ class _Block:
                 (v,) = _normalised(y_left[None])
                 yield row, u @ v, u * v - u @ v / 2 * (u**2 + v**2)
 
+    def least_error(self, weights: bool) -> float:
+        """Of a single subject's estimate: what it would be if all stimuli had the same noise."""
+        u, v = self.directions
+        r = u @ v
+        scale = np.sqrt((self.y_left**2).sum() / (self.x_left**2).sum()) if weights else 1
+        share = max(1 - r**2, 0) / self.pairs.mean()
+        return float(scale * permuted_spread(u, v - r * u) * np.sqrt(share))
+
     def null(self, orders: Integers) -> Floats:
         """(n_permutations,): the sum of the subjects' partial correlations."""
         u, pooled = self.directions
@@ -179,7 +191,8 @@ class _Controlled:
     def __init__(
         self, target: RDMs, model: Floats, controls: Floats, ranked: bool, curved: bool = False
     ) -> None:
-        self.target, self.has_controls, self.blocks = target, bool(len(controls)), []
+        self.target, self.ranked, self.blocks = target, ranked, []
+        self.has_controls = bool(len(controls))
         for rows in rows_by_missing_pairs(target.values):
             pairs = np.isfinite(target.values[rows[0]] + model + controls.sum(axis=0))
             x, y = (_units(each, pairs, ranked) for each in (model[None], target.values[rows]))
@@ -208,17 +221,22 @@ class _Controlled:
         """Of the null, where what is left of the model and of the subjects varies alike."""
         pooled = np.sum([block.directions[1] for block in self.blocks], axis=0)
         present = np.any([block.pairs for block in self.blocks], axis=0).mean()
-        return widening_by_stimuli(self.contrast, pooled, present) if self.has_controls else 1.0
+        factor = widening_by_stimuli(self.contrast, pooled, present) if self.has_controls else 1
+        return float(np.sqrt(1 + (factor**2 - 1) * (1 if self.ranked else EXCESS_OF_VALUES)))
 
     def over_subjects_and_stimuli(self, weights: bool) -> tuple[Floats, Contrasts]:
         """Each subject's estimate, and the t test of their mean."""
         each_block = (block.estimates(weights) for block in self.blocks)
         found = sorted(chain(*each_block), key=itemgetter(0))
         estimates = np.array([estimate for _, estimate, _ in found])
-        # For a lone subject, leaving stimuli out understates the noise as permuting them does.
-        wider = self.widening if len(self.target) == 1 else 1.0
-        slopes = (each[None] for *_, each in found)
-        return estimates, influence_test(estimates[:, None], slopes, widening=wider)
+        slopes = [each[None] for *_, each in found]
+        test = influence_test(estimates[:, None], slopes)
+        if len(self.target) == 1 and test.se[0] > 0:
+            # For a lone subject, leaving stimuli out understates the noise as permuting them does.
+            # It also gives too small an error wherever the sample lacks its rare large terms.
+            wider = np.maximum(self.widening, self.blocks[0].least_error(weights) / test.se)
+            test = influence_test(estimates[:, None], slopes, widening=wider)
+        return estimates, test
 
     def permutation(self, signs: Floats, sampling: Sampling) -> Relatedness:
         """A one-sided test for each sign."""

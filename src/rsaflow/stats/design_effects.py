@@ -110,6 +110,11 @@ def widening(target: RDMs, models: Floats, measure: str) -> Floats:
     return np.sqrt(1 + np.divide(excess.clip(0), variance, out=0 * excess, where=variance > 0))
 
 
+def permuted_spread(model: Floats, target: Floats) -> float:
+    """The standard deviation of the product of two centred RDMs, over all orders of one."""
+    return float(np.sqrt(max(_permutation_variance(model, _parts_of(target)), 0)))
+
+
 def widening_by_stimuli(model: Floats, target: Floats, present: float) -> float:
     """As `widening`, for two centred RDMs whose products vary with the stimulus more than they do
     once permuted. That is so for the residuals of two noisy copies of one geometry.
@@ -121,7 +126,7 @@ def widening_by_stimuli(model: Floats, target: Floats, present: float) -> float:
     n = stimulus_count(len(model))
     # Without the model's own effect, whose products would count as error.
     target = target - model * (model @ target) / (model @ model or 1)
-    terms, permuted = model * target, _permutation_variance(model, _parts_of(target)) / present
+    terms, permuted = model * target, permuted_spread(model, target) ** 2 / present
     if n < FEWEST_TO_WIDEN or not permuted > 0:
         return 1.0
     rows = square(terms).sum(axis=1)

@@ -90,7 +90,7 @@ class Simulation:
                 controlled_tables(t, "", models, others, self.sampling, **options)[0]
                 for t in targets
             ]
-            yield f"{test}, permuted", kind, [row["p"][0] for row in rows]
+            yield f"{test}, p", kind, [row["p"][0] for row in rows]
             yield f"{test}, t test", kind, [row["p_population"][0] for row in rows]
 
     def _noisy_copies(self) -> Data:
@@ -190,9 +190,9 @@ class Simulation:
         yield "paired targets", "fitted", list(tests(fitted, True)[:, 0])
         if n > 1:
             difference, interaction = tests(fixed, True, group=True).T
-            yield "paired mean RDMs", "fixed", list(difference)
-            yield "interaction of mean RDMs", "fixed", list(interaction)
-            yield "unpaired mean RDMs", "fixed", list(tests(fixed, False, group=True)[:, 0])
+            yield "paired means", "fixed", list(difference)
+            yield "interaction of means", "fixed", list(interaction)
+            yield "unpaired means", "fixed", list(tests(fixed, False, group=True)[:, 0])
             yield "unpaired targets", "fixed", list(tests(fixed, False, n=max(2, n // 2))[:, 0])
             # The second region is noisier. Too low a ceiling is refused, which rejects nothing.
             relative = [np.nan, np.nan]
