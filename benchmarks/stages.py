@@ -1,68 +1,59 @@
 """CPU time of every stage, on simulated inputs of two sizes.
 
     python benchmarks/stages.py library             # distances, measures and readers, in Python
-    python benchmarks/stages.py workflow 60         # each job of a study with many analyses
+    python benchmarks/stages.py models [KIND ...]   # each model of images, on a few of them
+    python benchmarks/stages.py workflow [48 288]   # each job of a study with all other kinds
     python benchmarks/stages.py networks            # beside a bare forward pass, and thingsvision
 
 For the last, `pip install --no-deps thingsvision` is enough: its TensorFlow side is not used.
 """
 
 import argparse
+import json
 import os
-import re
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from unittest.mock import MagicMock
+from typing import get_args
+from unittest.mock import MagicMock, patch
 
 import numpy as np
 import pandas as pd
 import yaml
-from scipy.io import savemat
 from scipy.spatial.distance import pdist, squareform
+from threadpoolctl import threadpool_limits
 
-STUDY = """
-name: stages
-stimuli: {table: stimuli.tsv}
+HOME = Path(__file__).resolve().parents[1]
+# What the gallery's study lacks.
+FURTHER = yaml.safe_load("""
+training: {table: training.tsv}
 targets:
-  IT: {kind: rdms, files: "it{subject}.npy", basis: simulated}
-  V1: {kind: patterns, files: "v1-{subject}.npy", basis: simulated}
+  chosen: {kind: triplets, files: triplets.csv}
+  placed: {kind: arrangements, files: "placed/{subject}.csv"}
 models:
-  a: {kind: features, files: a.npy}
-  b: {kind: features, files: b.npy}
-  c: {kind: features, files: c.npy}
-  tags: {kind: labels, columns: [category, size]}
-  sum: {kind: equal_weights, of: [a, b]}
-  mix: {kind: reweighted, of: [a, b, tags]}
-  people: {kind: subjects, target: V1}
+  given: {kind: rdms, files: given.csv}
+  both: {kind: combi, of: [net, shape]}
+  sum: {kind: equal_weights, of: [categories, words]}
+  mixed: {kind: mixed, of: net.stage3}
+  svm: {kind: readout, of: shape, labels: [animate, face]}
+  people: {kind: subjects, target: EVC}
+  own: {kind: function, function: "numpy:ravel"}
 sets:
-  all: {models: [a, b, c, tags, sum, mix]}
+  further: {models: [given, both, sum, mixed, svm, people, own], targets: V4}
+  judged: {models: [given], targets: [chosen, placed]}
 analyses:
-  clusters: {kind: category_clusters, targets: IT, models: [a, b]}
-  index: {kind: categoricality, targets: IT, models: [a, b], equate_noise_to: IT}
-  accuracy: {kind: categorisation, tasks: {t: [{category: x}, {category: y}]}, models: [a, b, c]}
-  link: {kind: resemblance, categorisation: accuracy, task: t, targets: IT, models: [a, b, c]}
-  map: {kind: rdm_map, target: IT, models: [a, b, c], subjects: true}
-  dimensions: {kind: single_dimensions, targets: IT, models: tags}
-  regions: {kind: target_comparison, targets: [IT, V1], models: [a, b]}
-  shared: {kind: variance_partition, target: IT, models: [a, tags]}
+  picked: {kind: choices, target: chosen, models: [net]}
+  fused: {kind: fusion, target: EEG, region: IT, models: [shape, categories]}
+  vocabulary: {kind: label_summary, models: [words]}
   wide: {kind: score_table}
-figures:
-  cluster_fits: {panels: [{kind: cluster_fits, analysis: clusters}]}
-  cluster_strengths: {panels: [{kind: cluster_strengths, analysis: clusters}]}
-  categoricality: {panels: [{kind: categoricality, analysis: index}]}
-  accuracy_bars: {panels: [{kind: accuracy_bars, analysis: accuracy, task: t}]}
-  resemblance: {panels: [{kind: resemblance, analysis: link}]}
-  rdm_map: {panels: [{kind: rdm_map, analysis: map}]}
-  single_dimensions: {panels: [{kind: single_dimensions, analysis: dimensions, target: IT}]}
-  variance_partition: {panels: [{kind: variance_partition, analysis: shared}]}
-  weights: {panels: [{kind: weights, model: mix, target: IT}]}
-"""
+""")
+# These kinds have inputs of their own, which do not grow with the study's stimuli.
+ONE_SIZE = ("bold", "calibration", "recognition")
 
 
 def seconds(run: Callable[[], object]) -> float:
@@ -77,24 +68,43 @@ def seconds(run: Callable[[], object]) -> float:
 
 def library_work(n: int, folder: Path) -> dict[str, Callable[[], object]]:
     import rsaflow
+    from rsaflow.core.distances import Distance
+    from rsaflow.io.exports import exported
+    from rsaflow.stats.measures import MEASURES
+    from rsaflow.vision import features
 
     rng, work = np.random.default_rng(0), {}
     ids, trials = [f"s{k}" for k in range(n)], rng.normal(size=(4 * n, 500))
     labels = {"stimuli": ids * 4, "runs": np.repeat(range(4), n)}
-    for distance in ("correlation", "euclidean", "crossnobis"):
+    for distance in get_args(Distance):
         run = partial(rsaflow.compute_rdms, trials, distance=distance, **labels)
         work[f"{distance}, 4 runs of 500 channels"] = run
+    units = rng.normal(size=(n, 5000))
+    for distance in get_args(features.Distance):
+        work[f"{distance}, 5,000 features"] = lambda distance=distance: features.feature_rdms(
+            {"": features.Features.of(units)}, distance, "model", tuple(ids)
+        )
     rdms = np.array([pdist(rng.normal(size=(n, 9))) for _ in range(8)])
     rdms[:4] += rdms[4]
-    for measure in ("tau_a", "rho_a", "pearson", "cosine_whitened", "correlation_whitened"):
+    for measure in MEASURES:
         run = partial(rsaflow.evaluate, rdms[:4], dict(enumerate(rdms[4:])), measure=measure)
         work[f"evaluate 4 subjects and 4 models, {measure}"] = run
-    table = pd.DataFrame(squareform(rdms[0]), ids, ids)
-    table.to_csv(folder / "rdm.csv")
-    np.save(folder / "rdm.npy", table)
-    savemat(folder / "rdm.mat", {"rdm": table.to_numpy()})
-    for file in ("rdm.csv", "rdm.npy", "rdm.mat"):
-        work[f"read {file}"] = partial(rsaflow.read_rdms, folder / file)
+    table, (first, second) = pd.DataFrame(squareform(rdms[0]), ids, ids), np.triu_indices(n, 1)
+    pairs = {"stimulus_a": np.take(ids, first), "stimulus_b": np.take(ids, second)}
+    writers = {
+        "square.csv": table.to_csv,
+        "pairs.csv": partial(pd.DataFrame(pairs | {"distance": rdms[0]}).to_csv, index=False),
+        "square.npy": partial(np.save, arr=table),
+        **{
+            f"square.{suffix}": exported(rsaflow.RDMs(rdms[:1], ("",), tuple(ids)), suffix, None)
+            for suffix in ("mat", "h5")
+        },
+        "square.xlsx": table.to_excel,
+    }
+    for file, write in writers.items():
+        write(folder / file)
+        work[f"read {file}"] = partial(rsaflow.read_rdms, folder / file, ids)
+    work["pandas, for comparison: square.csv"] = partial(pd.read_csv, folder / "square.csv")
     return work
 
 
@@ -108,30 +118,96 @@ def library(folder: Path) -> None:
     print(pd.DataFrame(times).round(1).to_string())
 
 
-def run_study(folder: Path, n: int, study: dict) -> dict[str, float]:
-    """The CPU seconds of each job, by its log's name."""
-    table = {"stimulus": [f"s{k}" for k in range(n)], "category": np.resize(list("xy"), n)}
-    table["size"] = np.resize(["small", "middling", "large"], n)
-    pd.DataFrame(table).to_csv(folder / "stimuli.tsv", sep="\t", index=False)
-    (folder / "config.yaml").write_text(yaml.safe_dump(study, sort_keys=False), encoding="utf-8")
-    command = [sys.executable, "-m", "rsaflow", "--cores", "1"]
-    subprocess.run(command, cwd=folder, check=True)
-    logs, found = folder / "results/stages/logs", {}
-    for log in sorted(logs.rglob("*.log")):
-        if spent := re.search(r"([\d.]+) s CPU", log.read_text(encoding="utf-8")):
-            found[str(log.relative_to(logs).with_suffix(""))] = float(spent[1])
+def models(folder: Path, *kinds: str) -> None:
+    """With default settings. A model that learns is trained once, on 8 of the smaller images."""
+    from rsaflow.datasets.drawings import BACKGROUND, stimulus_images
+    from rsaflow.io.prepared import Images
+    from rsaflow.kinds.feature_model import PixelModel, Setup
+    from rsaflow.study.kinds import Model
+
+    drawn, table = list(stimulus_images().values())[::6], pd.DataFrame({"animate": [*"11110000"]})
+    small, large = (
+        Images(np.array([image.resize((side, side)) for image in drawn]), table, BACKGROUND)
+        for side in (175, 500)
+    )
+    print(f"{'':24}{'training, s':>12}{'175 px, ms':>12}{'500 px, ms':>12}")
+    for kind in kinds or sorted(set(Model.kinds()) - {"network", "function"}):
+        if not issubclass(Model.named(kind), PixelModel):
+            continue
+        model, started = Model.named(kind).model_validate({"kind": kind}), time.process_time()
+        learned = model.train(small, Setup(small, 0))
+        row = f"{kind:24}{time.process_time() - started:12.1f}"
+        for images, n in ((small, 4), (large, 2)):
+            extract = model.extractor(learned, Setup(images, 0))
+            row += f"{1e3 * seconds(partial(extract, images.pixels[:n])) / n:12.1f}"
+        print(row, flush=True)
+
+
+def write_study(folder: Path, copies: int) -> None:
+    """The gallery's study and the further kinds, with this many noisy copies of its 48 stimuli."""
+    sys.path += [str(HOME / "scripts"), str(HOME / "tests")]
+    gallery, inputs = import_module("draw_gallery"), import_module("example_inputs")
+    study = {
+        key: gallery.STUDY.get(key, {}) | FURTHER[key] if key in FURTHER else gallery.STUDY[key]
+        for key in [*gallery.STUDY, *FURTHER]
+    }
+    dropped = []
+    for section in ("targets", "analyses", "figures") if copies > 1 else ():
+        for name, entry in list(study[section].items()):
+            (own,) = entry.get("panels", [entry])
+            if own["kind"] in ONE_SIZE or own.get("analysis", own.get("target")) in dropped:
+                dropped.append(name)
+                del study[section][name]
+    rng, table = np.random.default_rng(0), pd.concat([inputs.TABLE] * copies, ignore_index=True)
+    endings = [f"_{copy}" for copy in range(copies)]
+    table["stimulus"] += np.repeat(endings, inputs.N)
+    words = {
+        word: " ".join(name + ending for name in names.split() for ending in endings)
+        for word, names in inputs.WORDS.items()
+    }
+    shown, ids = list(inputs.images().values()) * copies, list(table["stimulus"])
+    pictures = {
+        name: image.rotate(rng.uniform(-12, 12), fillcolor=inputs.BACKGROUND)
+        for name, image in zip(ids, shown, strict=True)
+    }
+    planted = {
+        area: rng.normal(np.tile(own, (copies, 1)), own.std() / 3)
+        for area, own in inputs.features().items()
+    }
+    larger = {"TABLE": table, "IDS": ids, "N": len(ids), "WORDS": words}
+    larger |= {"images": lambda: pictures, "features": lambda: planted}
+    folder.mkdir(parents=True, exist_ok=True)
+    with patch.dict(vars(inputs), larger if copies > 1 else {}):
+        inputs.Inputs(folder, study).write()
+    (folder / "config.yaml").write_text(json.dumps(study), encoding="utf-8")
+    (folder / "claims.yaml").write_text(gallery.CLAIMS, encoding="utf-8")
+
+
+def job_seconds(folder: Path) -> dict[str, float]:
+    """Through Snakemake, but all in this process, so without each job's start-up."""
+    from rsaflow.workflow import runner
+
+    found, run_job = {}, runner.run_job
+
+    def timed(*arguments: object, **named: object) -> None:
+        started = time.process_time()
+        run_job(*arguments, **named)
+        found[str(named["label"]).replace(" gallery", "")] = time.process_time() - started
+
+    one_process = import_module("one_process")
+    with patch.object(runner, "run_job", timed):
+        command = ["--snakefile", str(one_process.SNAKEFILE), "--cores", "1", "--quiet", "all"]
+        if one_process._snakemake(folder, [*command, "--keep-going"], ""):
+            print(f"Some jobs failed. Their logs are in {folder}.")
     return found
 
 
-def workflow(folder: Path, n: int) -> None:
-    rng = np.random.default_rng(0)
-    features = rng.normal(size=(3, n, 200)) + np.arange(n)[:, None] % 2 * rng.normal(0, 0.2, 200)
-    for name, values in zip("abc", features, strict=True):
-        np.save(folder / f"{name}.npy", values)
-    for subject in range(4):
-        np.save(folder / f"it{subject}.npy", pdist(features[0] + rng.normal(size=(n, 200))))
-        np.save(folder / f"v1-{subject}.npy", features[1] + rng.normal(size=(n, 200)))
-    print(pd.Series(run_study(folder, n, yaml.safe_load(STUDY))).to_string())
+def workflow(folder: Path, *sizes: str) -> None:
+    times = {}
+    for n in map(int, sizes or (48, 288)):
+        write_study(folder / str(n), max(1, n // 48))
+        times[f"{n} stimuli, s"] = job_seconds(folder / str(n))
+    print(pd.DataFrame(times).sort_index().round(2).to_string())
 
 
 def network_work(name: str, pixels: np.ndarray) -> dict[str, Callable[[], object]]:
@@ -168,8 +244,9 @@ def network_work(name: str, pixels: np.ndarray) -> dict[str, Callable[[], object
     return work
 
 
-def networks(folder: Path, n: int = 24) -> None:
+def networks(folder: Path, images: str = "24") -> None:
     """From pixels to the default layers' similarities. Random weights cost what trained ones do."""
+    n = int(images)
     pixels = np.random.default_rng(0).integers(256, size=(n, 224, 224, 3), dtype=np.uint8)
     times = {
         f"{name}, ms an image": {
@@ -182,9 +259,10 @@ def networks(folder: Path, n: int = 24) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("section", choices=["library", "workflow", "networks"])
-    parser.add_argument("stimuli", type=int, nargs="*")
+    parser.add_argument("section", choices=["library", "models", "workflow", "networks"])
+    parser.add_argument("arguments", nargs="*")
+    parser.add_argument("--keep", type=Path, help="a folder to leave the inputs and results in")
     options = parser.parse_args()
     os.environ["NUMBA_NUM_THREADS"] = "1"
-    with tempfile.TemporaryDirectory() as scratch:
-        globals()[options.section](Path(scratch), *options.stimuli)
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        globals()[options.section](Path(options.keep or scratch).resolve(), *options.arguments)

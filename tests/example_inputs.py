@@ -186,7 +186,7 @@ class Inputs:
                 stimuli.get("images", "images"), table[stimuli.get("image_ids", "stimulus")]
             )
         if "training" in study:
-            self.pictures("training", degrees=25)
+            self.pictures("training", IDS, degrees=25)
             self.table(
                 study["training"]["table"], table.assign(file=[f"training/{i}.png" for i in IDS])
             )

@@ -52,6 +52,18 @@ def test_the_solver_agrees_with_libsvm(seed, n_units, c):
         np.testing.assert_allclose(decisions[test], expected, atol=0.02, rtol=0.02)
 
 
+def test_the_solver_agrees_with_libsvm_where_it_sets_settled_stimuli_aside(rng):
+    units, first = rng.normal(size=(200, 8)), np.arange(200) < 90
+    kernel, (signs, folds) = unit_kernel(units @ units.T, "m"), dichotomies(first, 0, 4, 0)
+    test = folds[0] == 0
+    svm = SVC(kernel="precomputed", C=30, tol=1e-6).fit(kernel[~test][:, ~test], signs[0, ~test])
+    np.testing.assert_allclose(
+        held_out_decisions(kernel, signs, folds, 30.0)[0, test],
+        svm.decision_function(kernel[test][:, ~test]),
+        atol=0.02,
+    )
+
+
 @given(first=st.integers(2, 30), second=st.integers(2, 30), n_folds=st.integers(2, 70))
 def test_random_divisions_are_orthogonal_and_every_fold_can_train(first, second, n_folds):
     truth = np.arange(first + second) < first

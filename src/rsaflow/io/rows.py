@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from zipfile import BadZipFile
@@ -132,8 +133,14 @@ def _separator(lines: list[str], header: Sequence[str], path: Path) -> str:
     if all(re.fullmatch(r"-?\d+,\d+|[^,;\t| ]*", s) for s in table) and "," in "".join(table):
         fix = "Give it a first column of ids, under the heading `stimulus`."
         raise InputError(f"{path}: its commas may part cells or mark decimals. {fix}")
-    body = (s for s in starts[len(starts) // 3 :] if s.count('"') != 1 and "\0" not in s)
-    return getattr(Detector().detect("\n".join(body), list("\t;,| ")), "delimiter", "") or "\t"
+    body = [s for s in starts[len(starts) // 3 :] if s.count('"') != 1 and "\0" not in s]
+    # Each cell takes CleverCSV some time, and a few long rows show the separator well enough.
+    return _detected("\n".join(body[: max(6, 8000 // max(map(len, body), default=1))]))
+
+
+@lru_cache(maxsize=4)
+def _detected(sample: str) -> str:
+    return getattr(Detector().detect(sample, list("\t;,| ")), "delimiter", "") or "\t"
 
 
 def _text_rows(path: Path, header: Sequence[str]) -> Iterator[Row]:

@@ -14,7 +14,6 @@ from rsaflow.stats.ranks import ROUNDING
 
 with deferred():
     from scipy.special import ndtr, ndtri, stdtrit
-    from scipy.stats import false_discovery_control
 
 LEVEL = 0.05
 SMALLEST_P = 1e-300
@@ -30,8 +29,11 @@ def resampling_p(hits: ArrayLike, draws: ArrayLike) -> Floats:
 def benjamini_hochberg(p: ArrayLike) -> Floats:
     """The lowest false discovery rate at which each test rejects. A NaN counts as no test."""
     q = np.array(p, dtype=float)
-    if (tested := ~np.isnan(q)).sum() > 1:
-        q[tested] = false_discovery_control(q[tested])
+    # SciPy has this too, but importing its statistics takes longer than most jobs' tests.
+    falling = np.argsort(q, axis=None)[: np.count_nonzero(~np.isnan(q))][::-1]
+    q.flat[falling] = np.minimum.accumulate(
+        q.flat[falling] * (len(falling) / np.arange(len(falling), 0, -1))
+    )
     return q
 
 

@@ -18,6 +18,8 @@ from rsaflow.stats.significance import resampling_p
 TOLERANCE = 1e-3
 # Makes every residual positive, and leaves it far more digits than the tolerance needs.
 OFFSET = 2.0**30
+# Up to here, a step over all stimuli takes hardly longer than one over a few.
+FEW_STIMULI = 128
 
 
 @njit(inline="always")
@@ -32,20 +34,17 @@ def _last_largest(keys: NDArray[np.int64]) -> int:
 
 
 @njit(cache=True, fastmath={"contract"})
-def _decision_values(kernel: Floats, flatness: Floats, signs: Floats, bounds: Floats) -> Floats:
-    """Train on the stimuli whose bound on the dual weight is positive, and evaluate all.
+def _optimise(kernel: Floats, flatness: Floats, state: tuple, steps: int) -> bool:
+    """Improve the weights for at most so many steps. Whether they are then optimal.
 
     flatness: for each pair of stimuli, 1 / their squared distance.
+    state: the weights, their lower and upper bounds, and the residuals, signs - kernel @ weights.
     """
-    n = len(signs)
-    low, high = np.minimum(0.0, signs * bounds), np.maximum(0.0, signs * bounds)
-    weights = np.zeros(n)
-    # signs - kernel @ weights: the intercept that would put each stimulus on its margin.
-    residuals = signs.copy()
+    (weights, low, high, residuals), n = state, len(kernel)
     # Positive floats have the order of their bits.
     scores = np.empty(n)
     keys = scores.view(np.int64)
-    while True:
+    for _ in range(steps):
         for k in range(n):
             scores[k] = (OFFSET + residuals[k]) * (weights[k] < high[k])
         up = _last_largest(keys)
@@ -55,7 +54,7 @@ def _decision_values(kernel: Floats, flatness: Floats, signs: Floats, bounds: Fl
             scores[k] = slope * slope * flatness[up, k]
             violations += slope >= TOLERANCE
         if not violations:
-            return signs - residuals + (top + residuals[weights > low].min()) / 2
+            return True
         down = _last_largest(keys)
         room_up, room_down = high[up] - weights[up], weights[down] - low[down]
         step = min((top - residuals[down]) * flatness[up, down], room_up, room_down)
@@ -63,6 +62,38 @@ def _decision_values(kernel: Floats, flatness: Floats, signs: Floats, bounds: Fl
         weights[down] = low[down] if step == room_down else weights[down] - step
         for k in range(n):
             residuals[k] -= step * (kernel[up, k] - kernel[down, k])
+    return False
+
+
+@njit(cache=True, fastmath={"contract"})
+def _decision_values(kernel: Floats, flatness: Floats, signs: Floats, bounds: Floats) -> Floats:
+    """Train on the stimuli whose bound on the dual weight is positive, and evaluate all."""
+    low, high = np.minimum(0.0, signs * bounds), np.maximum(0.0, signs * bounds)
+    # A residual is the intercept that would put its stimulus on the margin.
+    n, weights, residuals = len(signs), np.zeros(len(signs)), signs.copy()
+    while not _optimise(kernel, flatness, (weights, low, high, residuals), n):
+        if n <= FEW_STIMULI:
+            continue
+        # Most weights soon rest at a bound. The others go on alone for a while (shrinking).
+        top, bottom = residuals[weights < high].max(), residuals[weights > low].min()
+        may_rise, may_fall = (
+            (weights < high) & (residuals >= bottom),
+            (weights > low) & (residuals <= top),
+        )
+        free = np.flatnonzero(may_rise | may_fall)
+        if not 0 < len(free) < n // 2:
+            continue
+        moved, among = weights[free], np.empty((2, len(free), len(free)))
+        for a, first in enumerate(free):
+            for b, second in enumerate(free):
+                among[0, a, b], among[1, a, b] = kernel[first, second], flatness[first, second]
+        _optimise(among[0], among[1], (moved, low[free], high[free], residuals[free]), 10 * n)
+        for weight, own in zip(moved, free):  # noqa: B905
+            change, weights[own] = weight - weights[own], weight
+            for k in range(n):
+                residuals[k] -= change * kernel[own, k]
+    top, bottom = residuals[weights < high].max(), residuals[weights > low].min()
+    return signs - residuals + (top + bottom) / 2
 
 
 @njit(cache=True, parallel=True)

@@ -12,6 +12,7 @@ from rsaflow.core.rdms import RDMs
 from rsaflow.io.paths import Files
 from rsaflow.io.subjects import require_placeholders
 from rsaflow.kinds.rdm_source import RDMSource, name_in
+from rsaflow.study.calls import Cost
 from rsaflow.study.kinds import Model
 
 with deferred():
@@ -55,6 +56,9 @@ class RDMsModel(Model, RDMSource):
         keys = {"variable", "names", "axes", "similarity"}
         reader = RDMReader(tuple(stimuli.index), **self.model_dump(include=keys))
         return reader.parts(files, {"": self.part} if self.part else self.parts, name)
+
+    def cost(self, study: Study) -> Cost:
+        return Cost(mem_mb=1000 + study.n_pairs * 20e-6 * max(len(self.parts or ()), 2))
 
     def methods(self) -> str:
         return self.methods_of_files()

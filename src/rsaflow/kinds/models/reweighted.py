@@ -80,7 +80,7 @@ class Reweighted(FittedModel):
         name, draws = study.name_of(self), self.weight_bootstraps
         arguments = {"name": name, "fitter": self.fitter(study), "bootstraps": draws}
         call = Call(fit_files, arguments | {"target": target_for(study, target, [name])})
-        memory = 1000 + study.n_pairs * (10 + len(self.of)) * 40e-6
+        memory = 1000 + study.n_pairs * (10 + len(self.of)) * 16e-6
         # The weights' intervals use BLAS, whose rounding depends on its threads.
         return Job(call, Cost(1, memory, 20 + study.n_pairs * draws / 1e8))
 

@@ -12,6 +12,7 @@ from rsaflow.core.rdms import RDMs
 from rsaflow.io.paths import Files
 from rsaflow.kinds.rdm_source import RDMSource, methods_of_sessions
 from rsaflow.kinds.time_source import TimedFiles
+from rsaflow.study.calls import Cost
 from rsaflow.study.study import Study
 
 with deferred():
@@ -40,6 +41,9 @@ class RDMsTarget(TimedFiles, RDMSource):
         given = self.model_dump(include=keys)
         reader = RDMReader(tuple(stimuli.index), times=times, windows=self.windows, **given)
         return reader.subjects(files, self.subjects)
+
+    def cost(self, study: Study) -> Cost:
+        return super().cost(study) if self.has_times else Cost(mem_mb=1000 + study.n_pairs * 2e-4)
 
     def methods(self, *, rdms: RDMs) -> str:
         timing = of_times(rdms, self.windows, "The RDMs")

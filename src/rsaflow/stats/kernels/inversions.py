@@ -32,6 +32,8 @@ TOP, ROW, LINE = 2**TOP_BITS, 2**ROW_BITS, 2**LINE_BITS
 BYTE_MAX = 255
 # All digits are counted in this many values, while the next ones are on their way from memory.
 CHUNK = 4 * BYTE_MAX
+# Counters are fetched this many values before they are needed.
+AHEAD = 32
 # Below this length, comparing all pairs is quicker than the passes.
 SHORT = 48
 # For each bit of a cache line, a line with all bits from that one on.
@@ -283,6 +285,7 @@ def _count_larger(
     m, start, low = uint64(len(keys)), uint64(0), uint64(ROW - 1)
     while start < m:
         stop = start + uint64(1)
+        prefetch(table, keys[min(start + uint64(AHEAD), m - uint64(1))] >> shift)
         while stop < m and not rises[stop]:
             stop += uint64(1)
         for seen in (start, stop):
@@ -310,6 +313,7 @@ def _concordances(
         keys[k] = levels[order[k]] + 1
     most = keys[:m].max()
     for k in range(m if most < m else 0):
+        prefetch(up_to, keys[min(k + AHEAD, m - 1)])
         up_to[keys[k]] += 1
     for level in range(most if most < m else 0):
         up_to[level + 1] += up_to[level]
@@ -318,9 +322,11 @@ def _concordances(
         _count_larger(keys[:m], rises, uint64(shift), table, counts)
         table[: (most >> shift) + ROW + 1] = 0
     for k in range(m):
+        prefetch(up_to, keys[min(k + AHEAD, m - 1)] if most < m else 0)
         key = np.int64(keys[k])
         counts[k] -= up_to[key - 1] + up_to[key] - m if most < m else 2 * key - 1 - m
     for k in range(m):
+        prefetch(found, order[min(k + AHEAD, m - 1)])
         found[order[k]] = counts[k]
 
 

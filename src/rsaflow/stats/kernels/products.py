@@ -13,8 +13,12 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
+from rsaflow.stats.kernels.vectors import prefetch
+
 # Permutations share each pass over the models' values, which may not fit the cache.
 BLOCK, BLOCK_PAIRS = 16, 2**11
+# Up to here, a square RDM stays in the cache.
+CACHED_STIMULI = 1000
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})
@@ -184,6 +188,9 @@ def permuted_products(target: NDArray, models: NDArray, permutations: NDArray) -
                 order, last, size = permutations[p], first, 0
                 while last < n - 1 and size < BLOCK_PAIRS:
                     row, later, into = target[order[last]], order[last + 1 :], moved[size:]
+                    # Memory delivers a row far sooner in order than at random.
+                    for j in range(0, n if n > CACHED_STIMULI else 0, 8):
+                        prefetch(row, j)
                     for j in range(len(later)):
                         into[j] = row[later[j]]
                     last, size = last + 1, size + len(later)

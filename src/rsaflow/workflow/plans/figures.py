@@ -9,7 +9,7 @@ from rsaflow.core.deferred import deferred
 from rsaflow.core.errors import InputError
 from rsaflow.core.references import entry_of
 from rsaflow.kinds.fitted_model import FittedModel
-from rsaflow.study.calls import Call, Cost, Job, marks_in
+from rsaflow.study.calls import Call, Cost, Job, Result, marks_in, walk
 from rsaflow.study.kinds import Analysis
 from rsaflow.study.schema import Figure
 from rsaflow.study.study import Study, lookup
@@ -140,5 +140,10 @@ def plan_figure(study: Study, figure: str) -> Job:
     chosen = lookup(known_figures(study), figure, f"figure of study {study.name!r} named")
     rows = [[Call(Cell, panel.needs(study)) for panel in row] for row in chosen.panels]
     arguments = {"rows": rows, "width": chosen.width, "marks": sorted(marks_in(rows))}
-    cost = Cost(mem_mb=1200 + study.n_pairs * 0.002, minutes=5 + study.n_pairs / 2e5)
+    # Only files of arrays grow with the stimuli, and one of them may hold ten subjects.
+    arrays = {
+        n for n in walk(rows) if isinstance(n, Result) and (n.within or n.path)[-4:] == ".npz"
+    }
+    memory = 1200 + study.n_pairs * 20e-6 * (len(arrays) + 8 if arrays else 0)
+    cost = Cost(mem_mb=memory, minutes=5 + study.n_pairs / 2e5)
     return Job(Call(figure_files, arguments | {"typeface": study.spec.style.typeface()}), cost)

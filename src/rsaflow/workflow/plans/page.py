@@ -141,7 +141,7 @@ def plan_page(study: Study) -> Job:
         "exports": _export_prefixes(study),
     }
     arguments["tidied"] = Call(remove_outdated, outdated)
-    return Job(Call(render, arguments), Cost(mem_mb=1500))
+    return Job(Call(render, arguments), Cost(mem_mb=1500 + study.n_pairs * 0.0003))
 
 
 def plan_archive(study: Study, inputs: str, home: str) -> Job:
