@@ -135,7 +135,7 @@ class BetaFiles:
         self, trials: Trials, paths: Sequence[Path], grid: Grid, voxels: Voxels
     ) -> tuple[Floats, Floats]:
         """The betas (n_trials, n_voxels), and their mean (grid.size,)."""
-        betas = np.empty((len(trials.stimuli), len(voxels)), np.float32)
+        betas: NDArray[Any] = np.empty((len(trials.stimuli), len(voxels)), np.float32)
         found, total = 0, np.zeros(grid.size)
         with at(self.session):
             for chunk in (chunk for path in paths for chunk in _chunks(path, grid)):
