@@ -69,6 +69,7 @@ def seconds(run: Callable[[], object]) -> float:
 def library_work(n: int, folder: Path) -> dict[str, Callable[[], object]]:
     import rsaflow
     from rsaflow.core.distances import Distance
+    from rsaflow.io import rows
     from rsaflow.io.exports import exported
     from rsaflow.stats.measures import MEASURES
     from rsaflow.vision import features
@@ -101,9 +102,15 @@ def library_work(n: int, folder: Path) -> dict[str, Callable[[], object]]:
         },
         "square.xlsx": table.to_excel,
     }
+
+    def read(file: str) -> object:
+        # As for a file that is read for the first time.
+        rows._detected.cache_clear()
+        return rsaflow.read_rdms(folder / file, ids)
+
     for file, write in writers.items():
         write(folder / file)
-        work[f"read {file}"] = partial(rsaflow.read_rdms, folder / file, ids)
+        work[f"read {file}"] = partial(read, file)
     work["pandas, for comparison: square.csv"] = partial(pd.read_csv, folder / "square.csv")
     return work
 
