@@ -1,5 +1,6 @@
 """Maps of a searchlight: slices, a glass brain and views of a surface, drawn by nilearn."""
 
+import gc
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
@@ -52,7 +53,12 @@ def _picture(draw: Callable[[Figure], None], width: float, height: float) -> np.
     figure.set_layout_engine("none")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)
-        draw(figure)
+        # nilearn collects garbage whenever it reads an image. Older objects need no search.
+        gc.freeze()
+        try:
+            draw(figure)
+        finally:
+            gc.unfreeze()
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())
 

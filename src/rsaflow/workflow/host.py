@@ -2,6 +2,7 @@
 
 import argparse
 import fcntl
+import gc
 import logging
 import os
 import re
@@ -80,6 +81,8 @@ class Host:
             if not (isinstance(handler, logging.FileHandler) or workflow.output_settings.verbose):
                 handler.addFilter(terminal)
         if is_main:
+            # By default, a fifth of the planning goes into searching imports for garbage.
+            gc.set_threshold(50_000)
             self._refuse_unknown_profile()
             self._clear_stale_locks()
 
