@@ -30,6 +30,8 @@ FEWEST_STIMULI = 5
 # The weights act on a score to second order. A jackknife counts that variance about twice, and
 # those over stimuli and over subjects both find it. Chosen by simulation.
 REFIT_SHARE = 0.55
+# Least squares does not maximise a whitened measure, so on that they act to first order too.
+WHITENED_SHARE = 0.7
 # Permutations are refitted together while their predictions hold about this many numbers.
 BATCH_NUMBERS = 2**22
 
@@ -234,6 +236,10 @@ class Refitted(Models):
             )
         return found[0] if counts is None else found
 
+    @property
+    def _share(self) -> float:
+        return WHITENED_SHARE if self.metric.whitened else REFIT_SHARE
+
     def left_out(self) -> Floats:
         """A stimulus acts twice: through its own pairs, and through the weights fitted with it."""
         found, without = super().left_out(), 1 - np.eye(self.n_stimuli, dtype=int)
@@ -245,7 +251,7 @@ class Refitted(Models):
             )
             for fit, (rows, rdms) in enumerate(self._scored):
                 change = self.metric.scores(rdms, refits[:, fit]).T - self.observed[rows, 0]
-                found[part, rows, 0] += REFIT_SHARE * change
+                found[part, rows, 0] += self._share * change
         return found
 
     @cached_property
@@ -260,12 +266,12 @@ class Refitted(Models):
             rests = [mean_of_present(subjects[others[others != subject]]) for subject in others]
             without = self.metric.scores(rdms, self._cv.predict(rests))
             given[others] += np.nansum(self.observed[rows] - without, axis=0)
-        found[:-1, 0] += REFIT_SHARE * (given - given.mean())
+        found[:-1, 0] += self._share * (given - given.mean())
         return found
 
     def curvature(self, left_out: Floats) -> Floats:
         """The jackknife's estimate of what fitting costs, over the number of fitted values."""
-        if not len(left_out):
+        if not len(left_out) or self.metric.whitened:
             return np.zeros(1)
         loss = mean_of_present((super().left_out() - left_out)[:, :-1].mean(axis=1)) / REFIT_SHARE
         return np.fmax(loss, 0) * (self.n_stimuli - 1) / (self._positive_weights + 1)

@@ -54,10 +54,12 @@ class Measure(ABC):
     """Scores T target RDMs against M model RDMs. Either may be an array, or `prepare`d.
 
     ranked: whether the measure sees only the order of an RDM's values.
+    whitened: whether it allows for the covariance of pairs that share a stimulus.
     """
 
     name: str
     ranked: bool
+    whitened: bool = False
 
     def prepare(self, rdms: Given, name: str = "rdms", n_pairs: int | None = None) -> Prepared:
         """For RDMs that are scored more than once, such as the models of a searchlight."""
