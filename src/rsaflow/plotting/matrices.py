@@ -148,7 +148,15 @@ def rdm_grid(
     side, strip = 0.86 * cell, 0.03 * cell
     headings = {t.heading: textwrap.wrap(t.heading, max(8, int(cell * 17))) for t in drawn}
     above = 0.06 + LINE_INCHES * max(map(len, headings.values()))
-    below = [LINE_INCHES * len(t.notes) + 0.33 * bool(t.unit) if t else 0 for t in tiles]
+    notes = [
+        [
+            line
+            for note in (t.notes if t else ())
+            for line in textwrap.wrap(note, 2 + int(cell * 19))
+        ]
+        for t in tiles
+    ]
+    below = [LINE_INCHES * len(notes[k]) + 0.33 * bool(t and t.unit) for k, t in enumerate(tiles)]
     rows = np.maximum.reduceat(below, range(0, len(tiles), columns))
     *tops, height = np.cumsum([0, *(above + side + 2 * strip + 0.04 + rows)]).tolist()
     ax, ranked = sheet(canvas, height), None
@@ -174,8 +182,8 @@ def rdm_grid(
             colour_scale(ax, image, (left + 0.1 * side, bottom + 0.02, 0.8 * side, 0.05), tile.unit)
         else:
             ranked = image
-        notes = "\n".join(tile.notes)
-        write(ax, left + side / 2, bottom + 0.33 * bool(tile.unit), notes, 6, va="top")
+        lines = "\n".join(notes[index])
+        write(ax, left + side / 2, bottom + 0.33 * bool(tile.unit), lines, 6, va="top")
     if ranked:
         box = (margin + min(columns, len(tiles)) * cell, above + 0.1 * side, 0.06, 0.8 * side)
         colour_scale(ax, ranked, box, RANKED if side > 1 else "Percentile", ticks=[0, 50, 100])
